@@ -1,0 +1,1 @@
+"""Figures as pure functions, and their renderers."""

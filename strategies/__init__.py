@@ -1,0 +1,1 @@
+"""Backtrader strategies: the RL adapter and the baselines."""

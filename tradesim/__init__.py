@@ -1,0 +1,1 @@
+"""Train reinforcement-learning traders and test them honestly."""

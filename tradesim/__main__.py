@@ -1,0 +1,6 @@
+"""``python -m tradesim``."""
+
+from tradesim.commands import main
+
+if __name__ == "__main__":
+    main()

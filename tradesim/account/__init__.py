@@ -1,0 +1,1 @@
+"""The rules of money, written once as a compiled kernel."""

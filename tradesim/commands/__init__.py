@@ -1,0 +1,46 @@
+"""The command line. Commands import their work when called, so that ``--help`` answers at once."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from tradesim.errors import TradesimError
+
+COMMANDS = ("backtest", "collect", "train", "data", "report", "models", "passes", "results")
+
+
+class UserError(click.ClickException):
+    exit_code = 2
+
+
+class Commands(click.Group):
+    """Finds each command in the module of its name, and shows a user's error without a traceback."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from tradesim.text import printable
+
+        try:
+            return super().invoke(ctx)
+        except TradesimError as error:
+            raise UserError(printable(str(error))) from error
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="tradesim")
+def main() -> None:
+    """Train reinforcement-learning traders and test them honestly.
+
+    \b
+    Example:
+      tradesim backtest --agent smac
+    """

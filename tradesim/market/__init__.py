@@ -1,0 +1,1 @@
+"""Bars, symbols, clocks and the features that agents see."""

@@ -1,0 +1,83 @@
+"""Price bars, as every other part receives them."""
+
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from tradesim.arrays import Floats, Ints
+
+MINUTE = 60
+HOUR = 3_600
+DAY = 86_400
+WEEK = 7 * DAY
+
+
+@dataclass(frozen=True)
+class Remark:
+    """Something odd about a stretch of bars, such as a hole. Shown when a test or a training span touches it."""
+
+    text: str
+    first_time: int
+    last_time: int
+
+
+@dataclass(frozen=True, eq=False)
+class Bars:
+    """Checked bid bars, oldest first."""
+
+    time: Ints
+    """Opening times in seconds since 1970 on the file's own clock, strictly rising."""
+    open: Floats
+    high: Floats
+    low: Floats
+    close: Floats
+    volume: Floats
+    """Tick volume. All zero when the file has none."""
+    timeframe_seconds: int
+    spread: Floats | None = None
+    """The recorded spread as a price difference, not in points."""
+    digits: int | None = None
+    """Decimal places of the quotes. None when they lie on no grid, as with adjusted prices."""
+    utc_time: Ints | None = None
+    """``time`` in UTC, when the stamps or the user gave a zone."""
+    source: str = "bars"
+    """The file's name, for messages."""
+    symbol: str | None = None
+    """The symbol that the file's name or contents suggest. It need not be a known one."""
+    repairs: tuple[str, ...] = ()
+    """What reading had to mend, with counts."""
+    remarks: tuple[Remark, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    @property
+    def timeframe(self) -> str:
+        return timeframe_name(self.timeframe_seconds)
+
+    def index_at(self, time: int) -> int:
+        """The first bar that opens at or after ``time``."""
+        return int(np.searchsorted(self.time, time))
+
+    def digest(self, span: range) -> str:
+        """A fingerprint of these bars that later and earlier bars do not change."""
+        hashed = hashlib.sha256()
+        for column in (self.time, self.open, self.high, self.low, self.close, self.volume, self.spread):
+            if column is not None:
+                # Rounded, so that the last bit of one parser or another does not count as a change.
+                hashed.update(np.round(column[span.start : span.stop], 8).tobytes())
+        return hashed.hexdigest()[:32]
+
+
+def timeframe_name(seconds: int) -> str:
+    """MetaTrader's name for a bar length: M15, H1, D1."""
+    for prefix, unit in (("MN", 30 * DAY), ("W", WEEK), ("D", DAY), ("H", HOUR), ("M", MINUTE)):
+        if seconds % unit == 0:
+            return f"{prefix}{seconds // unit}"
+    return f"S{seconds}"
+
+
+def format_time(time: int) -> str:
+    """``2023-06-01 14:00:00``."""
+    return str(np.datetime64(int(time), "s")).replace("T", " ")

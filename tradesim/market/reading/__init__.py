@@ -1,0 +1,1 @@
+"""Bar files as traders have them."""

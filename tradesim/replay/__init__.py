@@ -1,0 +1,1 @@
+"""Recorded passes, and minibatches drawn from them."""

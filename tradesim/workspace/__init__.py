@@ -1,0 +1,1 @@
+"""What users store: models, passes and results."""

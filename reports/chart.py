@@ -1,0 +1,40 @@
+"""A money curve drawn in characters."""
+
+import numpy as np
+import plotext
+
+from tradesim.arrays import Floats, Ints
+from tradesim.market.bars import DAY, format_time
+from tradesim.reports.wording import number
+
+HEIGHT = 13
+COLUMNS_PER_DATE = 26
+ASCII_FRAME = str.maketrans("─│┌┐└┘├┤┬┴┼", "-|+++++++++")
+
+
+def draw_curve(time: Ints, money: Floats, width: int, *, ascii_only: bool) -> list[str]:
+    """The chart's lines, without colour. Points are evenly spaced, so weekends leave no gaps."""
+    shown = _extremes(money, slices=2 * width)
+    low, high = float(money.min()), float(money.max())
+    levels = np.linspace(low, high, 3).tolist()
+    dated = np.unique(np.linspace(0, len(money) - 1, max(2, width // COLUMNS_PER_DATE + 1)).astype(int)).tolist()
+    stamp_length = len("2023-06-01" if time[-1] - time[0] > 5 * DAY else "2023-06-01 14:00")
+
+    figure = plotext.figure
+    figure.clear()
+    plotext.terminal.limit(False, False)
+    figure.plot_size(width, HEIGHT)
+    figure.draw(figure.signal(shown.tolist(), money[shown].tolist(), marker="*" if ascii_only else "hd").lines())
+    figure.ruler("x").ticks(dated, [format_time(time[index])[:stamp_length] for index in dated])
+    figure.ruler("y").ticks(levels, [number(level, 0 if high - low >= 100 else 2) for level in levels])
+    drawn: str = figure.build().string(colorless=True)
+    figure.clear()
+    return [line.rstrip() for line in (drawn.translate(ASCII_FRAME) if ascii_only else drawn).splitlines()]
+
+
+def _extremes(values: Floats, slices: int) -> Ints:
+    """The ends, and the lowest and highest point of each slice: thinning by stride would hide a sharp fall."""
+    kept = {0, len(values) - 1}
+    for rows in np.array_split(np.arange(len(values)), min(slices, len(values))):
+        kept |= {int(rows[values[rows].argmin()]), int(rows[values[rows].argmax()])}
+    return np.array(sorted(kept), dtype=np.int64)

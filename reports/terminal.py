@@ -1,0 +1,120 @@
+"""Reports for the terminal: what qualifies the figures, the headline, the curve, then the rest."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from tradesim.arrays import Floats, Ints
+from tradesim.reports import wording
+from tradesim.reports.chart import draw_curve
+from tradesim.reports.figures import Metrics, run_metrics
+from tradesim.reports.wording import Rows, moment
+from tradesim.results import Backtest
+from tradesim.text import counted, printable
+
+WIDEST = 140
+NARROWEST_CHART = 40
+GUTTER = 4
+
+
+def show_backtest(backtest: Backtest, console: Console) -> None:
+    """Print the report of one test."""
+    run, page = backtest.run, _Page(console)
+    metrics = run_metrics(run)
+    page.line(f"{backtest.trader} on {backtest.symbol} {backtest.timeframe}, in {backtest.currency}", "bold")
+    page.line(f"{counted(len(run.time), 'bar')} of {backtest.source}, {moment(run.time[0])} to {moment(run.time[-1])}")
+    if model := backtest.model:
+        page.line(f"Model {model.id}, trained from {moment(model.trained_from)} until {moment(model.trained_to)}")
+    if backtest.in_sample:
+        page.warning("IN-SAMPLE", wording.IN_SAMPLE, "red")
+    if backtest.synthetic:
+        page.warning("SYNTHETIC", wording.SYNTHETIC, "yellow")
+    page.figures(metrics, "Equity", np.append(run.time[0], run.time), np.append(run.deals.deposit, run.equity))
+    refused = ", ".join(f"{reason.replace('_', ' ')}: {count:,}" for reason, count in run.refused_orders.items())
+    ambiguous = f"{run.ambiguous_bars:,} touched a stop and a target in unknown order; the stop won"
+    page.context(
+        {
+            "Parameters": [", ".join(f"{name}={value}" for name, value in backtest.parameters.items())],
+            "Costs assumed": backtest.cost_lines,
+            "Costs paid": [wording.costs_paid(metrics, run.spread_paid)],
+            "Refused orders": [refused or "none"],
+            "Ambiguous bars": [ambiguous if run.ambiguous_bars else "none"],
+            "Notes": wording.notes_on(backtest),
+        }
+    )
+
+
+class _Page:
+    """The parts of a report. All text goes through ``_text``, so none is read as markup or as an escape code."""
+
+    def __init__(self, console: Console) -> None:
+        self._console = console
+        self._width = min(console.width, WIDEST)
+
+    def line(self, text: str, style: str = "") -> None:
+        self._print(self._text(text, style))
+
+    def warning(self, label: str, sentence: str, colour: str) -> None:
+        self._console.line()
+        self._print(self._text(f"[{label}]", f"bold reverse {colour}") + self._text(f" {sentence}", colour))
+
+    def figures(self, metrics: Metrics, curve_name: str, time: Ints, curve: Floats) -> None:
+        colour = "green" if metrics.total_net_profit > 0 else "red" if metrics.total_net_profit < 0 else ""
+        money, trades = wording.headline_rows(metrics)
+        self._console.line()
+        self._columns([*money, *trades], most=2, style="bold", first_style=f"bold {colour}")
+        self._console.line()
+        if not metrics.total_deals:
+            self.line(f"No trades were made. The balance stayed at {wording.number(metrics.initial_deposit)}.")
+            return
+        if self._width >= NARROWEST_CHART and np.ptp(curve) > 0:
+            self.line(curve_name, "bold")
+            for line in draw_curve(time, curve, self._width, ascii_only=self._console.options.ascii_only):
+                text = Text(line)
+                text.highlight_regex(r"[*▀-▟]+", colour)
+                self._print(text)
+            self._console.line()
+        self._columns(wording.detail_rows(metrics), most=3)
+
+    def context(self, sections: dict[str, Sequence[str]]) -> None:
+        """Sentences under their labels. A label with nothing to say is left out."""
+        table = Table.grid(padding=(0, 2))
+        table.add_column(style="bold", no_wrap=True)
+        table.add_column(overflow="fold")
+        for label, sentences in sections.items():
+            for index, sentence in enumerate(filter(None, sentences)):
+                table.add_row("" if index else label, self._text(sentence))
+        self._console.line()
+        self._print(table)
+
+    def _columns(self, rows: Rows, most: int, style: str = "", first_style: str = "") -> None:
+        """Labelled figures in as many columns as fit. A figure is never cut short to make room."""
+        for count in range(most, 0, -1):
+            height = math.ceil(len(rows) / count)
+            columns = [rows[start : start + height] for start in range(0, len(rows), height)]
+            widths = [max(len(label) + 2 + len(value) for label, value in column) for column in columns]
+            spare = self._width - sum(widths) - GUTTER * (len(columns) - 1)
+            if spare >= 0:
+                break
+        even = min((self._width + GUTTER) // count - GUTTER, 44)
+        if max(widths) <= even:
+            widths = [even] * len(columns)
+        for index in range(height):
+            cells = []
+            for column, width in zip(columns, widths, strict=True):
+                for label, value in column[index : index + 1]:
+                    emphasis = first_style if first_style and (label, value) == rows[0] else style
+                    cells.append(Text.assemble(label.ljust(width - len(value)), (value, emphasis)))
+            self._print(Text(" " * GUTTER).join(cells))
+
+    def _text(self, text: str, style: str = "") -> Text:
+        # A Windows pipe has a legacy code page, on which a name in another script would raise.
+        encoding = self._console.encoding
+        return Text(printable(text).encode(encoding, "backslashreplace").decode(encoding), style)
+
+    def _print(self, item: Text | Table) -> None:
+        self._console.print(item, width=self._width)

@@ -1,0 +1,134 @@
+"""Figures as labelled text, the same for every renderer."""
+
+from datetime import timedelta
+
+import numpy as np
+
+from tradesim.market.bars import format_time
+from tradesim.reports.metrics import Metrics
+from tradesim.results import Backtest
+from tradesim.text import counted
+
+UNDEFINED = "-"
+Rows = list[tuple[str, str]]
+
+IN_SAMPLE = "The model was trained on bars of this test or on later ones, so these figures are no evidence of an edge."
+SYNTHETIC = (
+    "These bars are generated and hold a planted edge, so the figures say nothing about a real market. "
+    "Test on your own bars with --data FILE."
+)
+
+
+def number(value: float | None, decimals: int = 2, *, signed: bool = False, unit: str = "") -> str:
+    if value is None:
+        return UNDEFINED
+    # A tiny loss keeps its minus sign. Only an exact zero has none.
+    return f"{value + 0.0:{'+' if signed and value else ''},.{decimals}f}{unit}"
+
+
+def percent(value: float | None, *, signed: bool = False) -> str:
+    return number(value, signed=signed, unit="%")
+
+
+def clock_span(span: timedelta | None) -> str:
+    """``94:15:48``, as MetaTrader prints a holding time."""
+    if span is None:
+        return UNDEFINED
+    minutes, seconds = divmod(int(span.total_seconds()), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+
+
+def moment(time: int) -> str:
+    """A stamp without the zeros at its end."""
+    return format_time(time).removesuffix(":00").removesuffix(" 00:00")
+
+
+def _pair(first: str, second: str) -> str:
+    return first if UNDEFINED in (first, second) else f"{first} ({second})"
+
+
+def headline_rows(m: Metrics) -> tuple[Rows, Rows]:
+    """The figures to read first: the money, and the trades behind it."""
+    return [
+        ("Net profit", _pair(number(m.total_net_profit, signed=True), percent(m.return_pct, signed=True))),
+        ("Profit factor", number(m.profit_factor)),
+        ("Balance drawdown", _pair(number(m.balance_dd_maximal), percent(m.balance_dd_maximal_pct))),
+        ("Equity drawdown", _pair(number(m.equity_dd_maximal), percent(m.equity_dd_maximal_pct))),
+        ("Recovery factor", number(m.recovery_factor)),
+    ], [
+        ("Trades", number(m.total_trades, 0)),
+        ("Round trips", number(m.round_trips, 0)),
+        ("Win rate", percent(m.profit_trades_pct)),
+        ("Average win / loss", f"{number(m.average_profit_trade)} / {number(m.average_loss_trade)}"),
+        ("Largest win / loss", f"{number(m.largest_profit_trade)} / {number(m.largest_loss_trade)}"),
+    ]
+
+
+def detail_rows(m: Metrics) -> Rows:
+    """The rest of MetaTrader's table. Figures that need bars are left out for a deal list."""
+
+    def with_bars(*rows: tuple[str, str]) -> Rows:
+        return [] if m.bars is None else list(rows)
+
+    def counted_with(count: int, text: str) -> str:
+        return _pair(number(count, 0), text)
+
+    return [
+        ("Deposit", number(m.initial_deposit)),
+        ("Final balance", number(m.final_balance)),
+        ("Gross profit", number(m.gross_profit)),
+        ("Gross loss", number(m.gross_loss)),
+        ("Expected payoff", number(m.expected_payoff)),
+        ("Balance DD absolute", number(m.balance_dd_absolute)),
+        ("Balance DD relative", _pair(percent(m.balance_dd_relative_pct), number(m.balance_dd_relative))),
+        *with_bars(
+            ("Equity DD absolute", number(m.equity_dd_absolute)),
+            ("Equity DD relative", _pair(percent(m.equity_dd_relative_pct), number(m.equity_dd_relative))),
+            ("Lowest margin level", percent(m.margin_level_pct)),
+            ("Sharpe ratio", number(m.sharpe_ratio)),
+            ("Sortino ratio", number(m.sortino_ratio)),
+        ),
+        ("AHPR", _pair(number(m.ahpr, 4), percent(m.ahpr_pct))),
+        ("GHPR", _pair(number(m.ghpr, 4), percent(m.ghpr_pct))),
+        ("LR correlation", number(m.lr_correlation)),
+        ("LR standard error", number(m.lr_standard_error)),
+        ("Z-score", _pair(number(m.z_score), percent(m.z_score_pct))),
+        ("Deals", number(m.total_deals, 0)),
+        ("Long trades (won)", counted_with(m.long_trades, percent(m.long_won_pct))),
+        ("Short trades (won)", counted_with(m.short_trades, percent(m.short_won_pct))),
+        ("Winning trades", counted_with(m.profit_trades, percent(m.profit_trades_pct))),
+        ("Losing trades", counted_with(m.loss_trades, percent(m.loss_trades_pct))),
+        ("Most wins in a row", counted_with(m.max_consecutive_wins, number(m.max_consecutive_wins_money))),
+        ("Most losses in a row", counted_with(m.max_consecutive_losses, number(m.max_consecutive_losses_money))),
+        ("Best streak", _pair(number(m.maximal_consecutive_profit), number(m.maximal_consecutive_profit_count, 0))),
+        ("Worst streak", _pair(number(m.maximal_consecutive_loss), number(m.maximal_consecutive_loss_count, 0))),
+        ("Average wins in a row", number(m.average_consecutive_wins, 0)),
+        ("Average losses in a row", number(m.average_consecutive_losses, 0)),
+        ("Shortest holding", clock_span(m.minimal_holding_time)),
+        ("Average holding", clock_span(m.average_holding_time)),
+        ("Longest holding", clock_span(m.maximal_holding_time)),
+        *with_bars(
+            ("Average MFE / MAE", f"{number(m.average_mfe)} / {number(m.average_mae)}"),
+            ("Correlation profit, MFE", number(m.corr_profits_mfe)),
+            ("Correlation profit, MAE", number(m.corr_profits_mae)),
+            ("Correlation MFE, MAE", number(m.corr_mfe_mae)),
+        ),
+    ]
+
+
+def costs_paid(m: Metrics, spread_paid: float | None) -> str:
+    """``spread and slippage 120.00, commission 0.00, swap 3.10``. A credit is said to be one."""
+    paid = {"spread and slippage": spread_paid, "commission": -m.total_commission, "swap": -m.total_swap}
+    return ", ".join(
+        f"{name} {number(abs(money))}{' received' if money < 0 else ''}"
+        for name, money in paid.items()
+        if money is not None
+    )
+
+
+def notes_on(backtest: Backtest) -> list[str]:
+    """The test's own notes, after any that its deals call for."""
+    details = backtest.run.deals.details
+    stop_outs = 0 if details is None else int(np.sum(details.reason == "stop_out"))
+    stopped = f"The account ran short of margin, and a stop-out closed {counted(stop_outs, 'position')}."
+    return [*([stopped] if stop_outs else []), *backtest.notes]

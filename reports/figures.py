@@ -8,8 +8,9 @@ import numpy as np
 from tradesim.arrays import Flags, Floats, Ints
 from tradesim.reports import curves
 from tradesim.reports.curves import MONEY_DECIMALS
+from tradesim.reports.holding import holding_times
 from tradesim.reports.metrics import Metrics
-from tradesim.reports.positions import holding_times, round_trips
+from tradesim.reports.positions import round_trips
 from tradesim.results import Deals, Run
 
 __all__ = ["Metrics", "deal_metrics", "deal_results", "run_metrics"]
@@ -32,7 +33,7 @@ def deal_metrics(deals: Deals) -> Metrics:
     lr_correlation, lr_standard_error = curves.regression(after_trades)
     wins, losses = _streaks(trades, won), _streaks(trades, ~won)
     z_score = _z_score(won)
-    shortest, longest, mean_holding = holding_times(deals)
+    holding = holding_times(deals)
     return Metrics(
         initial_deposit=float(deals.deposit),
         final_balance=round(deals.deposit + net, MONEY_DECIMALS),
@@ -56,7 +57,7 @@ def deal_metrics(deals: Deals) -> Metrics:
         lr_correlation=lr_correlation,
         lr_standard_error=lr_standard_error,
         z_score=z_score,
-        z_score_pct=None if z_score is None else 100 * math.erf(abs(round(z_score, 2)) / math.sqrt(2)),
+        z_score_pct=None if z_score is None else _confidence_pct(z_score),
         total_deals=len(deals),
         total_trades=len(trades),
         round_trips=round_trips(deals),
@@ -82,9 +83,10 @@ def deal_metrics(deals: Deals) -> Metrics:
         maximal_consecutive_loss_count=losses.largest_length,
         average_consecutive_wins=wins.mean_length,
         average_consecutive_losses=losses.mean_length,
-        minimal_holding_time=shortest,
-        maximal_holding_time=longest,
-        average_holding_time=mean_holding,
+        minimal_holding_time=holding.metatrader_minimal,
+        shortest_holding_time=holding.shortest,
+        maximal_holding_time=holding.longest,
+        average_holding_time=holding.mean,
     )
 
 
@@ -145,7 +147,9 @@ def _streaks(trades: Floats, counts: Flags) -> _Streaks:
     wanted = counts[starts]
     lengths = np.diff(starts, append=len(trades))[wanted]
     money = np.round(np.add.reduceat(trades, starts)[wanted], MONEY_DECIMALS)
-    longest, largest = int(lengths.argmax()), int(np.abs(money).argmax())
+    # Of equally long streaks, MetaTrader shows the one with the most money.
+    longest = int(np.where(lengths == lengths.max(), np.abs(money), -1).argmax())
+    largest = int(np.abs(money).argmax())
     return _Streaks(
         longest=int(lengths[longest]),
         longest_money=float(money[longest]),
@@ -166,6 +170,12 @@ def _z_score(won: Flags) -> float | None:
     if pairs <= count:
         return None
     return (count * (len(_run_starts(won)) - 0.5) - pairs) / math.sqrt(pairs * (pairs - count) / (count - 1))
+
+
+def _confidence_pct(z_score: float) -> float:
+    """MetaTrader reads it from a table that has two decimals and ends at three standard deviations."""
+    deviations = abs(round(z_score, 2))
+    return 99.74 if deviations >= 3 else 100 * math.erf(deviations / math.sqrt(2))
 
 
 def _total(money: Floats) -> float:

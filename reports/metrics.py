@@ -65,6 +65,9 @@ class Metrics:
     average_consecutive_losses: int | None
 
     minimal_holding_time: timedelta | None
+    """As MetaTrader prints it: the shortest since the last position that was held for no time at all."""
+    shortest_holding_time: timedelta | None
+    """The shortest of all."""
     maximal_holding_time: timedelta | None
     average_holding_time: timedelta | None
 

@@ -1,14 +1,12 @@
-"""Positions rebuilt from deals: round trips, what stays open, and holding times."""
+"""Positions rebuilt from deals: what is open after each one, and round trips."""
 
 from collections.abc import Iterator
-from datetime import timedelta
 
 import numpy as np
 
 from tradesim.arrays import Ints
 from tradesim.results import Deals
 
-HoldingTimes = tuple[timedelta | None, timedelta | None, timedelta | None]
 UNITS_PER_LOT = 10**8
 
 
@@ -28,6 +26,12 @@ def symbol_numbers(deals: Deals) -> Ints:
     return np.unique(deals.symbol, return_inverse=True)[1].astype(np.int64)
 
 
+def side_numbers(deals: Deals) -> Ints:
+    """A key for each symbol's longs and another for its shorts, since a hedging account holds both."""
+    numbers: Ints = 2 * symbol_numbers(deals) + (deals.is_buy == deals.is_entry)
+    return numbers
+
+
 def open_units(deals: Deals, keys: Ints) -> Ints:
     """The volume open under each deal's key once that deal is done."""
     units = volume_units(deals)
@@ -42,13 +46,3 @@ def round_trips(deals: Deals) -> int | None:
     """How often a symbol went from flat to flat. Undefined if the deals close more than they opened."""
     held = open_units(deals, symbol_numbers(deals))
     return None if (held < 0).any() else int((held == 0).sum())
-
-
-def holding_times(deals: Deals) -> HoldingTimes:
-    """The shortest, longest and mean time from a position's opening to its full close."""
-    if deals.details is None:
-        return None, None, None
-    seconds = (deals.time - deals.details.opened_time)[deals.details.closes_ticket]
-    if not len(seconds):
-        return None, None, None
-    return tuple(timedelta(seconds=int(s)) for s in (seconds.min(), seconds.max(), seconds.mean()))

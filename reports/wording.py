@@ -47,13 +47,19 @@ def _pair(first: str, second: str) -> str:
     return first if UNDEFINED in (first, second) else f"{first} ({second})"
 
 
+def _fall(money: float | None, its_pct: float | None, worst_pct: float | None) -> str:
+    """In a growing account the largest fall in money can be a small share, and an earlier one far steeper."""
+    share, worst = percent(its_pct), percent(worst_pct)
+    return _pair(number(money), share if share == worst else f"{share}, worst {worst}")
+
+
 def headline_rows(m: Metrics) -> tuple[Rows, Rows]:
     """The figures to read first: the money, and the trades behind it."""
     return [
         ("Net profit", _pair(number(m.total_net_profit, signed=True), percent(m.return_pct, signed=True))),
         ("Profit factor", number(m.profit_factor)),
-        ("Balance drawdown", _pair(number(m.balance_dd_maximal), percent(m.balance_dd_maximal_pct))),
-        ("Equity drawdown", _pair(number(m.equity_dd_maximal), percent(m.equity_dd_maximal_pct))),
+        ("Balance drawdown", _fall(m.balance_dd_maximal, m.balance_dd_maximal_pct, m.balance_dd_relative_pct)),
+        ("Equity drawdown", _fall(m.equity_dd_maximal, m.equity_dd_maximal_pct, m.equity_dd_relative_pct)),
         ("Recovery factor", number(m.recovery_factor)),
     ], [
         ("Trades", number(m.total_trades, 0)),
@@ -104,7 +110,7 @@ def detail_rows(m: Metrics) -> Rows:
         ("Worst streak", _pair(number(m.maximal_consecutive_loss), number(m.maximal_consecutive_loss_count, 0))),
         ("Average wins in a row", number(m.average_consecutive_wins, 0)),
         ("Average losses in a row", number(m.average_consecutive_losses, 0)),
-        ("Shortest holding", clock_span(m.minimal_holding_time)),
+        ("Shortest holding", clock_span(m.shortest_holding_time)),
         ("Average holding", clock_span(m.average_holding_time)),
         ("Longest holding", clock_span(m.maximal_holding_time)),
         *with_bars(

@@ -1,0 +1,168 @@
+"""Opening a book of accounts on a market, and reading a finished account out of it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tradesim.account.actions import ActionRules
+from tradesim.account.layout import (
+    ACCOUNT,
+    BALANCE,
+    DEAL,
+    EQUITY,
+    HISTORY_COLUMNS,
+    LOTS,
+    NO_PRICE,
+    REASONS,
+    REFUSALS,
+    TICKET,
+    Book,
+)
+from tradesim.arrays import Floats, Ints, Record, Records
+from tradesim.market.market import Market
+from tradesim.results import Deals, Drawdown, Run, TicketDetails
+
+DEALS_PER_ORDER = 3
+"""An order makes at most an entry, that ticket's final exit some time later, and one partial exit."""
+
+
+def open_book(
+    market: Market,
+    first_bars: Sequence[int] | Ints,
+    bars: int,
+    rules: ActionRules | None = None,
+    *,
+    keep_deals: bool = True,
+    keep_history: bool = True,
+) -> Book:
+    """One fresh account for each of ``first_bars``, with room for an action on each of ``bars`` bars.
+
+    Compiled code checks no bounds, so callers that place their own orders must use ``with_room``.
+    """
+    if min(first_bars) < 0 or max(first_bars) + bars > len(market.tape):
+        raise ValueError("The accounts would run past the market's bars.")
+    accounts = np.zeros(len(first_bars), ACCOUNT)
+    for name, value in _opening_values(market, rules).items():
+        accounts[name] = value
+    accounts["first_bar"] = accounts["bar"] = first_bars
+    history = np.zeros((len(accounts), bars + 1 if keep_history else 0, HISTORY_COLUMNS))
+    history[:, :1, [BALANCE, EQUITY]] = accounts["balance"][0] / 100
+    tickets = np.zeros((len(accounts), min(bars, accounts["max_volume"][0]) + 1), TICKET)
+    deals = np.zeros((len(accounts), DEALS_PER_ORDER * (bars if rules else 1) if keep_deals else 0), DEAL)
+    return Book(market.tape, market.fine, accounts, tickets, deals, history)
+
+
+def with_room(book: Book) -> Book:
+    """A book of one account with room for one more order: the same object, unless it had to grow."""
+    account = book.accounts[0]
+    open_tickets = int(account["ticket_count"])
+    tickets = _grown(book.tickets, open_tickets + 1)
+    deals = _grown(book.deals, int(account["deal_count"]) + open_tickets + DEALS_PER_ORDER)
+    return book if tickets is book.tickets and deals is book.deals else book._replace(tickets=tickets, deals=deals)
+
+
+def _grown(records: Records, room: int) -> Records:
+    if room <= records.shape[1]:
+        return records
+    larger = np.zeros((len(records), 2 * room), records.dtype)
+    larger[:, : records.shape[1]] = records
+    return larger
+
+
+def _opening_values(market: Market, rules: ActionRules | None) -> dict[str, float]:
+    symbol, terms = market.symbol, market.terms
+    deposit = round(terms.deposit * 100)
+    swap_long, swap_short = market.swap_points
+    values = {
+        "point": symbol.point,
+        "lot_step": symbol.lot_step,
+        "point_cents": symbol.contract_size * symbol.lot_step * 100 / 10**symbol.digits,
+        "converts_at_own_price": market.conversion.at_own_price,
+        "bar_seconds": market.bars.timeframe_seconds,
+        "min_volume": symbol.steps(symbol.min_lots),
+        "volume_limit": symbol.steps(symbol.lot_limit),
+        "leverage": terms.leverage,
+        "stop_out_level": terms.stop_out_pct / 100,
+        "commission": terms.commission * symbol.lot_step * 100,
+        "slippage": terms.slippage,
+        "swap_long": swap_long,
+        "swap_short": swap_short,
+        "lowest_margin_level": np.inf,
+        "last_ambiguous_bar": -1,
+    }
+    money = ("balance", "equity", "peak_equity", "lowest_equity", "maximal_fall_peak", "relative_fall_peak")
+    values |= dict.fromkeys(money, deposit)
+    if rules:
+        values |= {
+            "max_volume": symbol.steps(rules.max_lots),
+            "max_stop": round(rules.max_stop_distance / symbol.point),
+            "dead_zone": rules.dead_zone,
+            "rebalance_step": rules.rebalance_step,
+        }
+    return values
+
+
+def read_run(market: Market, book: Book, index: int = 0) -> Run:
+    """The record of an account that has been closed out."""
+    account = book.accounts[index]
+    first, end = int(account["first_bar"]), int(account["bar"])
+    history = book.history[index, : end - first + 1]
+    deposit = float(history[0, BALANCE])
+    margin_level = float(account["lowest_margin_level"])
+    return Run(
+        deals=_read_deals(market, book.deals[index, : account["deal_count"]], deposit, int(market.bars.time[first])),
+        time=market.bars.time[first:end],
+        balance=history[1:, BALANCE],
+        equity=history[1:, EQUITY].round(2),
+        lots=history[1:, LOTS].round(8),
+        timeframe_seconds=market.bars.timeframe_seconds,
+        digits=market.symbol.digits,
+        equity_drawdown=_read_drawdown(account, deposit),
+        lowest_margin_level_pct=100 * margin_level if np.isfinite(margin_level) else None,
+        ambiguous_bars=int(account["ambiguous_bars"]),
+        refused_orders={why: int(count) for why, count in zip(REFUSALS, account["refusals"], strict=True) if count},
+        spread_paid=round(float(account["spread_paid"])) / 100,
+    )
+
+
+def _read_drawdown(account: Record, deposit: float) -> Drawdown:
+    maximal, relative = float(account["maximal_fall"]), float(account["relative_fall"])
+    return Drawdown(
+        absolute=round(100 * deposit - float(account["lowest_equity"])) / 100,
+        maximal=round(maximal) / 100,
+        maximal_pct=100 * maximal / float(account["maximal_fall_peak"]),
+        relative_pct=100 * relative / float(account["relative_fall_peak"]),
+        relative=round(relative) / 100,
+    )
+
+
+def _read_deals(market: Market, log: Records, deposit: float, deposit_time: int) -> Deals:
+    symbol = market.symbol
+
+    def price(field: str) -> Floats:
+        return np.where(log[field] == NO_PRICE, np.nan, log[field] / 10**symbol.digits)
+
+    return Deals(
+        deposit=deposit,
+        deposit_time=deposit_time,
+        time=log["time"].copy(),
+        symbol=np.full(len(log), symbol.name),
+        is_buy=log["volume"] > 0,
+        is_entry=log["is_entry"].copy(),
+        lots=(np.abs(log["volume"]) * symbol.lot_step).round(8),
+        price=price("price"),
+        commission=log["commission"] / 100,
+        swap=log["swap"] / 100,
+        profit=log["profit"] / 100,
+        balance=log["balance"] / 100,
+        details=TicketDetails(
+            ticket=log["ticket"].copy(),
+            stop=price("stop"),
+            target=price("target"),
+            reason=np.array(REASONS)[log["reason"]],
+            closes_ticket=log["closes_ticket"].copy(),
+            opened_time=log["opened_time"].copy(),
+            best_profit=log["best_profit"] / 100,
+            worst_profit=log["worst_profit"] / 100,
+        ),
+    )

@@ -1,0 +1,206 @@
+"""The kernel, second half: moving an account through a bar, with swap, stops, targets and stop-out.
+
+A bar is ``open_bar``, then any market orders, then ``finish_bar``.
+"""
+
+from tradesim.account.layout import (
+    BALANCE,
+    DISCOUNT,
+    END,
+    EQUITY,
+    FLOATING,
+    LONG,
+    LOTS,
+    NO_PRICE,
+    STOP,
+    STOP_OUT,
+    TARGET,
+)
+from tradesim.account.tickets import (
+    cents,
+    close_ticket,
+    equity_at,
+    exit_price,
+    floating_profit,
+    margin_for,
+    mark,
+    quote_for,
+    reduce,
+    tally,
+    whole,
+)
+from tradesim.arrays import Floats, Record, Records
+from tradesim.jit import compiled
+
+DISCOUNT_SECONDS = 36_000
+"""The age at which the position discount counts a winner as nothing and a loser as double."""
+
+
+@compiled
+def fill_price(level: int, direction: int, start: int, end: int) -> int:
+    """Where an order fills that waits for the price to reach ``level`` going in ``direction``, or NO_PRICE.
+
+    The price moves from ``start`` to ``end``. One that starts beyond the level, as after a gap, fills there.
+    """
+    if level == NO_PRICE:
+        return NO_PRICE
+    if direction * (start - level) >= 0:
+        return start
+    return level if direction * (end - level) >= 0 else NO_PRICE
+
+
+@compiled
+def _is_stopped_out(account: Record, price: int) -> bool:
+    stopped: bool = equity_at(account, price) <= account.stop_out_level * account.margin
+    return stopped
+
+
+@compiled
+def _stop_out_price(account: Record, start: int, end: int) -> int:
+    """The first price from ``start`` to ``end`` at which the margin level is too low, given that it is at ``end``."""
+    if _is_stopped_out(account, start):
+        return start
+    while abs(end - start) > 1:
+        middle = (start + end) // 2
+        if _is_stopped_out(account, middle):
+            end = middle
+        else:
+            start = middle
+    return end
+
+
+@compiled
+def _close_triggered(account: Record, tickets: Records, deals: Records, reason: int) -> None:
+    side, price = account.side, exit_price(account)
+    if reason == STOP_OUT:
+        worst, worst_result = 0, 0.0
+        for index in range(account.ticket_count):
+            ticket = tickets[index]
+            result = cents(account, side * (price - ticket.price) * ticket.volume, price) + ticket.swap
+            if index == 0 or result < worst_result:
+                worst, worst_result = index, result
+        close_ticket(account, tickets[worst], deals, tickets[worst].volume, account.slippage, reason)
+    else:
+        for index in range(account.ticket_count):
+            ticket = tickets[index]
+            if reason == STOP and fill_price(ticket.stop, -side, price, price):
+                close_ticket(account, ticket, deals, ticket.volume, account.slippage, reason)
+            elif reason == TARGET and fill_price(ticket.target, side, price, price):
+                close_ticket(account, ticket, deals, ticket.volume, 0, reason)
+    tally(account, tickets)
+
+
+@compiled
+def move(account: Record, tickets: Records, deals: Records, bid: int, spread: int, gap: bool) -> None:
+    """Move the quote in a straight line, or in one jump if ``gap``, closing whatever is hit on the way."""
+    while account.side:
+        side = account.side
+        end = quote_for(-side, bid, spread)
+        start = end if gap else exit_price(account)
+        price, reason = fill_price(account.nearest_stop, -side, start, end), STOP
+        if price == NO_PRICE:
+            price, reason = fill_price(account.nearest_target, side, start, end), TARGET
+        if _is_stopped_out(account, price or end):
+            stop_out_price = _stop_out_price(account, start, price or end)
+            if stop_out_price != price:
+                price, reason = stop_out_price, STOP_OUT
+        if price == NO_PRICE:
+            break
+        account.bid, account.spread = bid + price - end, spread
+        mark(account, tickets, deals)
+        _close_triggered(account, tickets, deals, reason)
+    account.bid, account.spread = bid, spread
+    mark(account, tickets, deals)
+
+
+@compiled
+def open_bar(account: Record, tickets: Records, deals: Records, quote: Record) -> None:
+    """Charge the night's swap, then jump to the open of a bar or of a finer bar."""
+    account.time, account.rate = quote.time, quote.rate
+    if quote.swap_nights and account.side:
+        points = quote.swap_nights * (account.swap_long if account.side == LONG else account.swap_short)
+        for index in range(account.ticket_count):
+            ticket = tickets[index]
+            ticket.swap += whole(cents(account, points * ticket.volume, account.bid))
+        tally(account, tickets)
+    move(account, tickets, deals, quote.open, quote.open_spread, True)
+
+
+@compiled
+def count_ambiguous(account: Record) -> None:
+    """Count the bar in progress, once, as one whose order of stop and target is unknown."""
+    if account.last_ambiguous_bar != account.bar:
+        account.last_ambiguous_bar = account.bar
+        account.ambiguous_bars += 1
+
+
+@compiled
+def cross(account: Record, tickets: Records, deals: Records, quote: Record) -> None:
+    """Go from the open to the close by way of both extremes."""
+    side = account.side
+    if not side:
+        account.bid, account.spread = quote.close, quote.close_spread
+        return
+    adverse, favourable = (quote.low, quote.high) if side == LONG else (quote.high, quote.low)
+    # MetaTrader's path: a rising bar makes its low first. But no target is granted before the adverse extreme.
+    adverse_first = side * (quote.close - quote.open) >= 0
+    now = exit_price(account)
+    if fill_price(account.nearest_target, side, now, quote_for(-side, favourable, quote.spread)):
+        adverse_first = True
+        worst = quote_for(-side, adverse, quote.spread)
+        if fill_price(account.nearest_stop, -side, now, worst) or _is_stopped_out(account, worst):
+            count_ambiguous(account)
+    move(account, tickets, deals, adverse if adverse_first else favourable, quote.spread, False)
+    move(account, tickets, deals, favourable if adverse_first else adverse, quote.spread, False)
+    move(account, tickets, deals, quote.close, quote.close_spread, False)
+
+
+@compiled
+def write_row(account: Record, tickets: Records, row: Floats) -> None:
+    """The raw account as it stands."""
+    price = exit_price(account)
+    floating = discount = floating_profit(account, price) if account.side else 0.0
+    for index in range(account.ticket_count):
+        ticket = tickets[index]
+        swing = cents(account, abs(price - ticket.price) * ticket.volume, price)
+        discount -= swing * (account.time - ticket.time) / DISCOUNT_SECONDS
+    row[BALANCE], row[EQUITY] = account.balance / 100, account.equity / 100
+    row[LOTS] = account.side * account.volume * account.lot_step
+    row[FLOATING], row[DISCOUNT] = floating / 100, discount / 100
+
+
+@compiled
+def close_bar(account: Record, tickets: Records, quote: Record, history: Floats) -> None:
+    """End the bar in progress, whose close the quote has reached."""
+    account.time = quote.time + account.bar_seconds
+    account.bar += 1
+    bars_done = account.bar - account.first_bar
+    can_trade = account.side or account.equity >= margin_for(account, account.min_volume, account.bid)
+    if not can_trade and not account.ruined_after_bars:
+        account.ruined_after_bars = bars_done
+    if len(history):
+        write_row(account, tickets, history[bars_done])
+
+
+@compiled
+def finish_bar(
+    account: Record, tickets: Records, deals: Records, quote: Record, fine: Records, history: Floats
+) -> None:
+    """Play the rest of an opened bar, through its finer bars if it has any."""
+    if quote.fine_count and account.side:
+        for index in range(quote.first_fine, quote.first_fine + quote.fine_count):
+            open_bar(account, tickets, deals, fine[index])
+            cross(account, tickets, deals, fine[index])
+    else:
+        cross(account, tickets, deals, quote)
+    close_bar(account, tickets, quote, history)
+
+
+@compiled
+def close_out(account: Record, tickets: Records, deals: Records, history: Floats) -> None:
+    """Close what is open at the end of a test, at the last bar's close."""
+    if account.side:
+        account.time -= 1  # Inside the last bar, as MetaTrader stamps it.
+        reduce(account, tickets, deals, account.volume, account.slippage, END)
+        if len(history):
+            write_row(account, tickets, history[account.bar - account.first_bar])

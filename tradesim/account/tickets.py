@@ -1,0 +1,208 @@
+"""The kernel, first half: opening, valuing and closing tickets at the account's current quote."""
+
+from tradesim.account.layout import (
+    ACCEPTED,
+    LONG,
+    NO_MARGIN,
+    NO_PRICE,
+    ORDER,
+    SHORT,
+    TOO_LARGE,
+    TOO_SMALL,
+)
+from tradesim.arrays import Record, Records
+from tradesim.jit import compiled
+
+
+@compiled
+def whole(amount: float) -> int:
+    """Round half away from zero, as money is. The nudge settles halves that binary floats hold a hair short."""
+    return int(amount + 0.5000001) if amount >= 0 else -int(0.5000001 - amount)
+
+
+@compiled
+def cents(account: Record, point_steps: float, price: int) -> float:
+    """What ``point_steps`` (points times lot steps) are worth in the account's currency, at ``price``."""
+    rate = 1.0 / (price * account.point) if account.converts_at_own_price else account.rate
+    worth: float = point_steps * account.point_cents * rate
+    return worth
+
+
+@compiled
+def quote_for(side: int, bid: int, spread: int) -> int:
+    """The price of a deal: buying is at the ask."""
+    return bid + spread if side == LONG else bid
+
+
+@compiled
+def exit_price(account: Record) -> int:
+    return quote_for(-account.side, account.bid, account.spread)
+
+
+@compiled
+def floating_profit(account: Record, price: int) -> float:
+    return cents(account, account.side * (price * account.volume - account.cost), price)
+
+
+@compiled
+def equity_at(account: Record, price: int) -> float:
+    equity: float = account.balance + account.swap + floating_profit(account, price)
+    return equity
+
+
+@compiled
+def margin_for(account: Record, volume: int, price: int) -> float:
+    margin: float = cents(account, volume * price, price) / account.leverage
+    return margin
+
+
+@compiled
+def mark(account: Record, tickets: Records, deals: Records) -> None:
+    """Value the account at its current quote, and keep the extremes that the report needs."""
+    equity = float(account.balance)
+    if account.side:
+        price = exit_price(account)
+        equity = equity_at(account, price)
+        if equity < account.lowest_margin_level * account.margin:
+            account.lowest_margin_level = equity / account.margin
+        for index in range(account.ticket_count if len(deals) else 0):
+            ticket = tickets[index]
+            if account.side * (price - ticket.best_price) > 0:
+                ticket.best_price = price
+            elif account.side * (price - ticket.worst_price) < 0:
+                ticket.worst_price = price
+    account.equity = equity
+    account.peak_equity = peak = max(account.peak_equity, equity)
+    account.lowest_equity = min(account.lowest_equity, equity)
+    fall = peak - equity
+    if fall > account.maximal_fall:
+        account.maximal_fall, account.maximal_fall_peak = fall, peak
+    if fall * account.relative_fall_peak > account.relative_fall * peak:
+        account.relative_fall, account.relative_fall_peak = fall, peak
+
+
+@compiled
+def nearer(level: int, other: int, direction: int) -> int:
+    """Of two levels, the one that a price moving in ``direction`` meets first."""
+    if level == NO_PRICE or (other != NO_PRICE and direction * (other - level) < 0):
+        return other
+    return level
+
+
+@compiled
+def tally(account: Record, tickets: Records) -> None:
+    """Drop emptied tickets and total the rest."""
+    count = volume = cost = 0
+    swap = margin = 0.0
+    stop = target = NO_PRICE
+    for index in range(account.ticket_count):
+        ticket = tickets[index]
+        if ticket.volume:
+            volume += ticket.volume
+            cost += ticket.volume * ticket.price
+            swap += ticket.swap
+            margin += ticket.margin
+            stop = nearer(stop, ticket.stop, -account.side)
+            target = nearer(target, ticket.target, account.side)
+            if count != index:
+                tickets[count] = ticket
+            count += 1
+    account.ticket_count, account.volume, account.cost = count, volume, cost
+    account.swap, account.margin = swap, margin
+    account.nearest_stop, account.nearest_target = stop, target
+    if not count:
+        account.side = 0
+
+
+@compiled
+def _settle(
+    account: Record, ticket: Record, deals: Records, side: int, volume: int, slippage: int, swap: int, reason: int
+) -> None:
+    """Move the money of one deal in direction ``side``, and log it."""
+    price = quote_for(side, account.bid, account.spread) + side * slippage
+    is_entry = side == account.side
+    profit = 0 if is_entry else whole(cents(account, account.side * (price - ticket.price) * volume, price))
+    commission = -whole(account.commission * volume)
+    account.balance += profit + swap + commission
+    account.spread_paid += cents(account, abs(price - account.bid) * volume, price)
+    if len(deals):
+        deal = deals[account.deal_count]
+        deal.time, deal.opened_time, deal.ticket, deal.reason = account.time, ticket.time, ticket.number, reason
+        deal.volume, deal.price, deal.stop, deal.target = side * volume, price, ticket.stop, ticket.target
+        deal.commission, deal.swap, deal.profit, deal.balance = commission, swap, profit, account.balance
+        deal.is_entry, deal.closes_ticket = is_entry, not is_entry and volume == ticket.volume
+        held = account.side * volume
+        deal.best_profit = whole(cents(account, held * (ticket.best_price - ticket.price), ticket.best_price))
+        worst = whole(cents(account, held * (ticket.worst_price - ticket.price), ticket.worst_price))
+        deal.worst_profit = min(worst, profit)
+    account.deal_count += 1
+
+
+@compiled
+def close_ticket(account: Record, ticket: Record, deals: Records, volume: int, slippage: int, reason: int) -> None:
+    """Close all or part of a ticket. Call ``tally`` once all such closes are done."""
+    share = volume / ticket.volume
+    swap = whole(ticket.swap * share)
+    _settle(account, ticket, deals, -account.side, volume, slippage, swap, reason)
+    ticket.volume -= volume
+    ticket.swap -= swap
+    ticket.margin *= 1 - share
+
+
+@compiled
+def reduce(account: Record, tickets: Records, deals: Records, volume: int, slippage: int, reason: int) -> None:
+    """Close ``volume`` of the position, oldest ticket first."""
+    for index in range(account.ticket_count):
+        part = min(volume, tickets[index].volume)
+        if not part:
+            break
+        close_ticket(account, tickets[index], deals, part, slippage, reason)
+        volume -= part
+    tally(account, tickets)
+    mark(account, tickets, deals)
+
+
+@compiled
+def refuse(account: Record, refusal: int) -> int:
+    account.refusals[refusal] += 1
+    return refusal
+
+
+@compiled
+def open_ticket(
+    account: Record, tickets: Records, deals: Records, side: int, volume: int, slippage: int, stop: int, target: int
+) -> int:
+    """Add a ticket to a flat account or to its open side. Returns ACCEPTED or the refusal."""
+    if volume < account.min_volume:
+        return refuse(account, TOO_SMALL)
+    if account.volume + volume > account.volume_limit:
+        return refuse(account, TOO_LARGE)
+    price = quote_for(side, account.bid, account.spread) + side * slippage
+    margin = margin_for(account, volume, price)
+    instant_loss = cents(account, (account.spread + slippage) * volume, price) + account.commission * volume
+    if account.margin + margin > account.equity - instant_loss:
+        return refuse(account, NO_MARGIN)
+
+    ticket = tickets[account.ticket_count]
+    account.side = side
+    account.ticket_count += 1
+    account.tickets_opened += 1
+    ticket.number, ticket.time, ticket.volume = account.tickets_opened, account.time, volume
+    ticket.price = ticket.best_price = ticket.worst_price = price
+    ticket.stop, ticket.target, ticket.swap, ticket.margin = stop, target, 0.0, margin
+    _settle(account, ticket, deals, side, volume, slippage, 0, ORDER)
+    tally(account, tickets)
+    mark(account, tickets, deals)
+    return ACCEPTED
+
+
+@compiled
+def trade(account: Record, tickets: Records, deals: Records, volume: int, slippage: int) -> int:
+    """Buy ``volume``, or sell if it is negative, closing before opening. A refusal concerns the opening part only."""
+    side = LONG if volume > 0 else SHORT
+    closing = min(abs(volume), account.volume) if account.side == -side else 0
+    if closing:
+        reduce(account, tickets, deals, closing, slippage, ORDER)
+        if closing == abs(volume):
+            return ACCEPTED
+    return open_ticket(account, tickets, deals, side, abs(volume) - closing, slippage, NO_PRICE, NO_PRICE)

@@ -1,0 +1,34 @@
+"""Compiling with numba, cached on disk."""
+
+import hashlib
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_ROOT = Path(__file__).parent
+# numba notices a change to a function's own file only, and would go on running stale copies of what it calls.
+_ACCOUNT_SOURCE = b"".join(path.read_bytes() for path in sorted((_ROOT / "account").glob("*.py")))
+_CACHE = Path(numba.config.CACHE_DIR or _ROOT / "__pycache__") / hashlib.sha256(_ACCOUNT_SOURCE).hexdigest()[:8]
+
+
+def compiled(function: Function) -> Function:
+    """Compile a function that allocates nothing, which spares it numba's reference counting."""
+    users_cache, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE)
+    try:
+        return cast(Function, numba.njit(function, cache=True, error_model="numpy", nogil=True, _nrt=False))
+    finally:
+        numba.config.CACHE_DIR = users_cache
+
+
+def bind(function: Callable[..., Any], *fixed: object, then: tuple[object, ...] = ()) -> Callable[..., Any]:
+    """A compiled function with its first arguments fixed, to be called with values of the same types as ``then``.
+
+    It skips numba's look at every argument's type, which costs more than a whole bar of the account.
+    """
+    signature = tuple(numba.typeof(value) for value in (*fixed, *then))
+    return partial(cast(Any, function).compile(signature), *fixed)

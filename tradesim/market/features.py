@@ -1,0 +1,72 @@
+"""The market as an agent sees it: a window of closed bars, and the time."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from tradesim.arrays import Ints, Singles
+from tradesim.market.bars import DAY, WEEK, Bars
+from tradesim.market.indicators import atr, cci, macd, rsi
+
+FEATURES_VERSION = 1
+"""Stored with models. Raise it whenever a feature's meaning changes."""
+FEATURE_NAMES = ("close-open", "high-open", "low-open", "volume", "rsi", "cci", "atr", "macd", "macd signal")
+FEATURE_COUNT = len(FEATURE_NAMES)
+MOVE, ATR = FEATURE_NAMES.index("close-open"), FEATURE_NAMES.index("atr")
+TIME_SIZE = 4
+INDICATOR_BARS = 34
+"""The history that MACD's signal needs, the most of any indicator."""
+_SETTLING_BARS = 1_000
+"""After this many bars, an exponential average has forgotten its seed to below float32's last digit."""
+
+TimeInputs = Literal["pairs", "article"]
+
+
+def first_tradable_bar(window_bars: int) -> int:
+    return INDICATOR_BARS + window_bars - 1
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """Rows for the decisions of a span, and for the one after its last bar."""
+
+    first_bar: int
+    """The bar of row 0."""
+    values: Singles
+    times: Singles
+    window_bars: int
+
+    def inputs(self, bars: Ints) -> Singles:
+        """What is known just before each of ``bars`` opens: the window, newest bar first, then the time."""
+        rows = bars - 1 - self.first_bar
+        windows = self.values.take(rows[..., None] - np.arange(self.window_bars), axis=0)
+        return np.concatenate([windows.reshape(*bars.shape, -1), self.times[rows]], axis=-1)
+
+
+def compute_features(bars: Bars, span: range, window_bars: int, time_inputs: TimeInputs) -> Features:
+    """Features from the bars of ``span`` and those before it. No later bar is read."""
+    if span.start < first_tradable_bar(window_bars):
+        raise ValueError("The span starts before the indicators have warmed up.")
+    first_bar = span.start - window_bars
+    read = slice(max(first_bar - _SETTLING_BARS, 0), span.stop)
+    opens, high, low, close = bars.open[read], bars.high[read], bars.low[read], bars.close[read]
+    columns = (
+        *(price - opens for price in (close, high, low)),
+        bars.volume[read] / 1000,
+        rsi(close),
+        cci(high, low, close),
+        atr(high, low, close),
+        *macd(close),
+    )
+    values = np.stack([column[first_bar - read.start :] for column in columns], axis=1, dtype=np.float32)
+    return Features(first_bar, values, time_harmonics(bars.time[first_bar : span.stop], time_inputs), window_bars)
+
+
+def time_harmonics(time: Ints, kind: TimeInputs) -> Singles:
+    """Sine and cosine of the day and the week, or the articles' lone waves of the year, month, week and day."""
+    if kind == "pairs":
+        waves = ((np.sin, DAY), (np.cos, DAY), (np.sin, WEEK), (np.cos, WEEK))
+    else:
+        waves = ((np.sin, 365 * DAY), (np.cos, 30 * DAY), (np.sin, WEEK), (np.sin, DAY))
+    return np.stack([wave(2 * np.pi * (time % period) / period) for wave, period in waves], axis=1, dtype=np.float32)

@@ -1,0 +1,73 @@
+"""Bars and costs as the kernel reads them: whole points, a record for each bar."""
+
+import numpy as np
+
+from tradesim.account.layout import QUOTE
+from tradesim.arrays import Records
+from tradesim.errors import TradesimError
+from tradesim.market.bars import Bars
+from tradesim.market.costs import Spreads, recorded_points
+from tradesim.market.symbols import Symbol
+from tradesim.market.terms import Terms
+
+PRICES = ("open", "high", "low", "close")
+MAX_PRICE_POINTS = 10**11
+"""Keeps price times volume far inside 64 bits."""
+
+
+def quotes(bars: Bars, symbol: Symbol) -> Records:
+    """The bars' times and prices, with no costs yet."""
+    tape = np.zeros(len(bars), QUOTE)
+    tape["time"] = bars.time
+    lowest, highest = bars.low.min(), bars.high.max()
+    too_fine = (bars.digits is None or bars.digits > symbol.digits) and np.median(bars.close) < 200 * symbol.point
+    if too_fine or lowest < symbol.point or highest > MAX_PRICE_POINTS * symbol.point:
+        raise TradesimError(
+            f"The prices in {bars.source} ({lowest:g} to {highest:g}) do not fit {symbol.name}, which is quoted to "
+            f"{symbol.digits} decimal places. Check --symbol, or set its digits in a TOML file given by --symbols."
+        )
+    for name in PRICES:
+        tape[name] = np.rint(getattr(bars, name) * 10**symbol.digits)
+    return tape
+
+
+def set_spreads(tape: Records, spreads: Spreads) -> None:
+    tape["open_spread"], tape["spread"], tape["close_spread"] = spreads
+
+
+def attach_detail(tape: Records, bars: Bars, detail: Bars, symbol: Symbol, terms: Terms) -> Records:
+    """Point each bar of ``tape`` at the finer bars that add up to it exactly, and return those."""
+    if detail.timeframe_seconds >= bars.timeframe_seconds:
+        raise TradesimError(
+            f"--detail needs bars finer than {bars.timeframe}, but {detail.source} is {detail.timeframe}."
+        )
+    fine = quotes(detail, symbol)
+    parent = np.searchsorted(tape["time"], fine["time"], side="right") - 1
+    inside = (parent >= 0) & (fine["time"] < tape["time"][parent] + bars.timeframe_seconds)
+    fine, parent, recorded = fine[inside], parent[inside], recorded_points(detail, symbol)[inside]
+    if not len(fine):
+        return fine
+    parents, first, count = np.unique(parent, return_index=True, return_counts=True)
+    last = first + count - 1
+
+    if terms.spread == "recorded" and detail.spread is not None:
+        spread = recorded
+    else:
+        # Finer bars may raise the default spread but never lower it; a fixed one stays fixed.
+        spread = np.maximum(tape["spread"][parent], recorded if terms.spread == "default" else 0)
+    set_spreads(fine, Spreads(spread, spread, spread))
+    fine["rate"] = tape["rate"][parent]
+    if terms.spread == "default":
+        fine["open_spread"][first] = np.maximum(tape["open_spread"][parents], recorded[first])
+        fine["close_spread"][last] = np.maximum(tape["close_spread"][parents], recorded[last])
+
+    adds_up = (
+        (fine["open"][first] == tape["open"][parents])
+        & (np.maximum.reduceat(fine["high"], first) == tape["high"][parents])
+        & (np.minimum.reduceat(fine["low"], first) == tape["low"][parents])
+        & (fine["close"][last] == tape["close"][parents])
+    )
+    parents, first, last = parents[adds_up], first[adds_up], last[adds_up]
+    tape["first_fine"][parents], tape["fine_count"][parents] = first, count[adds_up]
+    tape["open_spread"][parents], tape["close_spread"][parents] = fine["open_spread"][first], fine["close_spread"][last]
+    return fine

@@ -1,0 +1,34 @@
+"""The account's terms and the costs that a user can set."""
+
+from typing import Literal
+
+from pydantic import Field, field_validator
+
+from tradesim.settings import Settings
+
+
+class Terms(Settings):
+    deposit: float = Field(10_000, ge=1, le=1e12)
+    currency: str = Field("USD", pattern=r"^[A-Z]{3,4}$")
+    """The account's currency."""
+    leverage: float = Field(100, ge=1, le=10_000)
+    stop_out_pct: float = Field(50, ge=0, le=100)
+    """The margin level at which the broker starts closing tickets."""
+    spread: Literal["default", "recorded"] | int = "default"
+    """A fixed number of points, the file's recorded spread, or the cautious default."""
+    commission: float = Field(0, ge=0, le=1e6)
+    """Money for one lot, each way."""
+    swap: tuple[float, float] | None = None
+    """Points a night for longs and for shorts, negative when paid. By default the symbol's."""
+    slippage: int = Field(0, ge=0, le=1_000_000)
+    """Points lost on each market order and stop."""
+
+    @field_validator("spread", mode="before")
+    @classmethod
+    def _spread_is_a_word_or_points(cls, spread: object) -> object:
+        text = str(spread).lower().removesuffix(".0")
+        if text in ("default", "recorded"):
+            return text
+        if not (text.isascii() and text.isdigit() and len(text) < 10):
+            raise ValueError("Give a whole number of points (ten to a pip on EURUSD), 'recorded' or 'default'")
+        return int(text)

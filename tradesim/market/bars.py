@@ -11,6 +11,7 @@ MINUTE = 60
 HOUR = 3_600
 DAY = 86_400
 WEEK = 7 * DAY
+_FIRST_SUNDAY = 3 * DAY
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ class Bars:
     repairs: tuple[str, ...] = ()
     """What reading had to mend, with counts."""
     remarks: tuple[Remark, ...] = ()
+    timezone: str | None = None
+    """The zone that the user gave, when ``utc_time`` comes from it and not from the stamps."""
 
     def __len__(self) -> int:
         return len(self.time)
@@ -81,3 +84,13 @@ def timeframe_name(seconds: int) -> str:
 def format_time(time: int) -> str:
     """``2023-06-01 14:00:00``."""
     return str(np.datetime64(int(time), "s")).replace("T", " ")
+
+
+def format_date(time: int) -> str:
+    """``2023-06-01``."""
+    return format_time(time)[:10]
+
+
+def week_start(time: Ints) -> Ints:
+    """The last Sunday 00:00 at or before each time."""
+    return (time - _FIRST_SUNDAY) // WEEK * WEEK + _FIRST_SUNDAY

@@ -1,16 +1,33 @@
-"""Bar files as traders have them."""
+"""Bar files as traders have them. One reader, driven by what columns mean and how dates are spelled."""
 
 import os
+import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from tradesim.errors import TradesimError
-from tradesim.market.bars import Bars
+from tradesim.market.bars import DAY, Bars
+from tradesim.market.reading.frames import read_frame
+from tradesim.market.reading.ordering import put_in_order
+from tradesim.market.reading.prices import check_prices, drop_filler
+from tradesim.market.reading.rows import Rows, check_cells, read_values
+from tradesim.market.reading.sources import read_file
+from tradesim.market.reading.spreads import read_spread
+from tradesim.market.reading.stamps import read_stamps
+from tradesim.market.reading.symbols import guess_symbol
+from tradesim.market.reading.table import Table
+from tradesim.market.remarks import find_remarks
+from tradesim.market.timeframes import find_timeframe, parse_timeframe, resample
+from tradesim.market.zones import Zone, parse_zone
+from tradesim.text import counted
 
 if TYPE_CHECKING:
     import pandas
+
+__all__ = ["read_bars"]
 
 
 def read_bars(
@@ -20,35 +37,80 @@ def read_bars(
     timeframe: str | None = None,
     date_order: str | None = None,
 ) -> Bars:
-    """Checked bid bars from a MetaTrader 5 export."""
-    import pandas
+    """Checked bid bars from a CSV, zipped CSV or Parquet file, or from a DataFrame.
 
-    if isinstance(source, pandas.DataFrame):
-        name, table = "DataFrame", source if source.index.dtype.kind != "M" else source.reset_index(names="time")
-    else:
-        name = Path(source).name
-        try:
-            tabbed = b"\t" in Path(source).read_bytes()[:200]
-        except OSError as error:
-            raise TradesimError(f"Cannot read {source}: {error.strerror}.") from error
-        table = pandas.read_csv(source, sep="\t" if tabbed else ",")
-    table = table.rename(columns=lambda column: column.strip("<>").lower().replace("_", ""))
-    stamps = [table[column].astype(str) for column in ("date", "time", "datetime") if column in table]
-    stamp = stamps[0] if len(stamps) == 1 else stamps[0] + " " + stamps[1]
-    time = pandas.to_datetime(stamp).to_numpy().astype("datetime64[s]").astype(np.int64)
-    open_, high, low, close = (table[column].to_numpy(float) for column in ("open", "high", "low", "close"))
-    digits = next((d for d in range(9) if np.allclose(np.round(close, d), close, rtol=1e-12, atol=0)), None)
-    volumes = [table[column].to_numpy(float) for column in ("tickvol", "tickvolume", "volume") if column in table]
-    return Bars(
-        time,
-        open_,
-        high,
-        low,
-        close,
-        volumes[0] if volumes else np.zeros(len(time)),
-        int(np.median(np.diff(time))),
-        spread=table["spread"].to_numpy(float) / 10**digits if "spread" in table and digits is not None else None,
+    ``timezone`` is the clock of stamps that carry none: ``Europe/Athens``, ``UTC+2``, or ``NY+7`` for the usual
+    broker clock. ``timeframe``, such as ``H1``, builds longer bars from the file's. ``date_order`` is ``dmy`` or
+    ``mdy``, for dates that could be either. Whatever cannot be read for certain raises ``TradesimError``.
+    """
+    zone = None if timezone is None else parse_zone(timezone)
+    seconds = None if timeframe is None else parse_timeframe(timeframe)
+    if date_order is not None and date_order.lower() not in ("dmy", "mdy"):
+        raise TradesimError(f"Unknown date order {date_order!r}. Give dmy (31/01/2024) or mdy (01/31/2024).")
+    bars, from_asks = _read(source, zone, date_order and date_order.lower())
+    if seconds is not None:
+        bars = resample(bars, seconds, least_spread=not from_asks)
+    return replace(bars, remarks=find_remarks(bars))
+
+
+def _table(source: "str | os.PathLike[str] | pandas.DataFrame") -> Table:
+    if isinstance(source, str | os.PathLike):
+        return read_file(Path(source).expanduser())
+    # Whoever has a DataFrame has imported pandas already.
+    if "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].DataFrame):
+        return read_frame(source)
+    raise TradesimError(f"Bars are read from a path or a pandas DataFrame, not from {type(source).__name__}.")
+
+
+def _read(
+    source: "str | os.PathLike[str] | pandas.DataFrame", zone: Zone | None, date_order: str | None
+) -> tuple[Bars, bool]:
+    """The file's own bars, and whether their spreads come from ask prices."""
+    table = _table(source)
+    values, is_bar = read_values(table)
+    stamps = read_stamps(table, is_bar, date_order)
+    utc_time = None if stamps.offset is None else stamps.wall_time - stamps.offset
+    rows = Rows(table, np.arange(len(is_bar)), values, stamps.wall_time, utc_time)
+    if skipped := table.text_rows + int(np.count_nonzero(~is_bar)):
+        rows.keep(is_bar)
+        rows.repairs.append(f"left out {counted(skipped, 'row')} that had no prices")
+    symbol = guess_symbol(rows, from_name=isinstance(source, str | os.PathLike))
+    check_cells(rows)
+    if zone is not None and (stamps.zone is not None or utc_time is not None):
+        rows.repairs.append(f"did not use the time zone {zone.name}, because the stamps carry their own")
+        zone = None
+    if not (rows.time % DAY).any():
+        zone = None  # Dates alone name trading days, not moments.
+    put_in_order(rows, stamps.zone or zone)
+    seconds = _timeframe(rows)
+    check_prices(rows, seconds)
+    drop_filler(rows, seconds)
+    if len(rows) < len(is_bar):
+        seconds = _timeframe(rows)
+    spread, digits = read_spread(rows, symbol)
+    bars = Bars(
+        rows.time,
+        *rows.prices(),
+        rows.values["volume"],
+        seconds,
+        spread=spread,
         digits=digits,
-        source=name,
-        symbol=Path(name).stem.split("_")[0].upper(),
+        utc_time=rows.utc_time,
+        source=table.name,
+        symbol=symbol,
+        repairs=tuple(rows.repairs),
+        timezone=zone.name if zone else None,
     )
+    return bars, "ask_open" in rows.values or "ask_close" in rows.values
+
+
+def _timeframe(rows: Rows) -> int:
+    if len(rows) < 2:
+        raise TradesimError(f"{rows.table.name} holds {counted(len(rows), 'bar')}. At least two are needed.")
+    seconds = find_timeframe(rows.time)
+    if seconds is None:
+        raise TradesimError(
+            f"The rows of {rows.table.name} are not evenly spaced in time, as with ticks, range bars or Renko bars. "
+            "Export bars of a fixed length, such as M1 or H1."
+        )
+    return seconds

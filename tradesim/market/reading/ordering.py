@@ -1,0 +1,96 @@
+"""Putting rows in order of time, once each, on one clock."""
+
+import numpy as np
+
+from tradesim.arrays import Ints
+from tradesim.market.bars import HOUR, format_time
+from tradesim.market.reading.rows import Rows
+from tradesim.market.zones import Zone
+from tradesim.text import counted
+
+
+def put_in_order(rows: Rows, zone: Zone | None) -> None:
+    """Leave the rows strictly rising in time. ``zone`` is that of stamps which carry no offset."""
+    steps = np.diff(_instants(rows))
+    if np.count_nonzero(steps < 0) > np.count_nonzero(steps > 0):
+        rows.keep(np.arange(len(rows))[::-1])
+        rows.repairs.append(f"reversed {counted(len(rows), 'row')} that came newest first")
+    if zone is not None and rows.utc_time is None:
+        rows.utc_time = _in_utc(rows, zone)
+    if (np.diff(_instants(rows)) <= 0).any():
+        _drop_duplicates(rows)
+        _sort(rows)
+    if rows.utc_time is not None:
+        _keep_rising(rows, rows.utc_time)
+
+
+def _instants(rows: Rows) -> Ints:
+    return rows.time if rows.utc_time is None else rows.utc_time
+
+
+def _in_utc(rows: Rows, zone: Zone) -> Ints:
+    if zone.place is None:
+        return rows.time - zone.shift_seconds
+    earliest, latest = zone.utc_readings(rows.time)
+    if (skipped := earliest > latest).any():
+        raise rows.error(
+            skipped.argmax(),
+            f"{format_time(rows.time[skipped.argmax()])} does not exist in {zone.name}, where the clocks went forward "
+            "then. The file must be in another time zone.",
+        )
+    # In the hour that repeats, a time that has already come is its second coming.
+    again = np.r_[False, rows.time[1:] <= np.maximum.accumulate(rows.time)[:-1]]
+    return np.where(again, latest, earliest)
+
+
+def _drop_duplicates(rows: Rows) -> None:
+    instants = _instants(rows)
+    order = np.argsort(instants, kind="stable")
+    pairs = np.flatnonzero(np.diff(instants[order]) == 0)
+    first, second = order[pairs], order[pairs + 1]
+    for meaning, values in rows.values.items():
+        if len(differing := np.flatnonzero(values[first] != values[second])):
+            one, other = first[differing[0]], second[differing[0]]
+            hint = ""
+            if len(pairs) > len(rows) / 3:
+                hint = " Many times repeat: the file may hold several symbols, or have lost its times of day."
+            elif rows.utc_time is None and format_time(rows.time[one])[5:7] in ("10", "11"):
+                hint = " If the clocks went back then, pass --timezone."
+            raise rows.error(
+                other,
+                f"conflicting duplicate. {format_time(rows.time[one])} is also on "
+                f"{rows.table.place(int(rows.index[one]))} with another {meaning.replace('_', ' ')} "
+                f"({values[one]:.10g}, here {values[other]:.10g}). Keep one of them.{hint}",
+            )
+    repeated = np.zeros(len(rows), bool)
+    repeated[second] = True
+    rows.drop(repeated, "exact duplicate")
+
+
+def _sort(rows: Rows) -> None:
+    late = np.flatnonzero(np.diff(_instants(rows)) < 0) + 1
+    if not len(late):
+        return
+    order = np.argsort(_instants(rows))
+    open_, _, _, close = rows.prices()
+    # Sorting mends files joined in the wrong order. Where it tears the prices apart instead, the dates are wrong.
+    if abs(open_[order][1:] - close[order][:-1]).sum() > 1.5 * abs(open_[1:] - close[:-1]).sum():
+        raise rows.error(
+            late[0],
+            f"{format_time(rows.time[late[0]])} is out of order after {format_time(rows.time[late[0] - 1])}, yet the "
+            "prices run on. A date is mistyped, or days and months are swapped in some rows.",
+        )
+    rows.keep(order)
+    rows.repairs.append(f"sorted rows that were out of order in {counted(len(late), 'place')}")
+
+
+def _keep_rising(rows: Rows, utc_time: Ints) -> None:
+    """Where the written times step back, stay on the earlier offset. The bars before that point never change."""
+    offset = rows.time - utc_time
+    if np.ptp(offset) > 2 * HOUR:
+        rows.time = utc_time + offset[0]
+        rows.repairs.append("put stamps from several time zones on the clock of the first")
+    elif len(back := np.flatnonzero(np.diff(rows.time) <= 0)):
+        last = back[0]
+        rows.time = np.r_[rows.time[:last], utc_time[last:] + offset[last]]
+        rows.repairs.append(f"kept to summer time after {format_time(rows.time[last])}, so that no hour comes twice")

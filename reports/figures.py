@@ -27,8 +27,9 @@ def deal_metrics(deals: Deals) -> Metrics:
     trades = results[is_exit]
     won, was_short = trades >= 0, deals.is_buy[is_exit]
     net, gross_profit, gross_loss = _total(results), _total(results[results > 0]), _total(results[results < 0])
-    drawdown = curves.drawdown(np.append(deals.deposit, deals.balance))
-    after_trades = np.append(deals.deposit, deals.balance[is_exit])
+    balance = np.round(deals.balance, MONEY_DECIMALS)
+    drawdown = curves.drawdown(np.append(deals.deposit, balance))
+    after_trades = np.append(deals.deposit, balance[is_exit])
     ahpr, ghpr = curves.holding_period_returns(after_trades)
     lr_correlation, lr_standard_error = curves.regression(after_trades)
     wins, losses = _streaks(trades, won), _streaks(trades, ~won)

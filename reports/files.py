@@ -16,6 +16,7 @@ from tradesim.files import write_atomically
 from tradesim.market.bars import format_time
 from tradesim.reports.curves import MONEY_DECIMALS
 from tradesim.reports.figures import Metrics, run_metrics
+from tradesim.reports.ledger import DealList
 from tradesim.reports.wording import clock_span, notes_on
 from tradesim.results import Backtest, Deals, Run
 from tradesim.text import printable
@@ -26,7 +27,7 @@ FORMULA_STARTS = ("=", "+", "-", "@")
 
 def report_json(backtest: Backtest) -> dict[str, object]:
     """The figures and their context, as values that strict JSON can hold."""
-    run, model = backtest.run, backtest.model
+    run, model, metrics = backtest.run, backtest.model, run_metrics(backtest.run)
     return _json_object(
         {
             "format_version": FORMAT_VERSION,
@@ -47,7 +48,7 @@ def report_json(backtest: Backtest) -> dict[str, object]:
                 "trained_to": format_time(model.trained_to),
             },
             "parameters": backtest.parameters,
-            "metrics": metrics_json(metrics := run_metrics(run)),
+            "metrics": metrics_json(metrics),
             "costs": backtest.costs,
             "costs_paid": {
                 "spread": round(run.spread_paid, MONEY_DECIMALS),
@@ -59,6 +60,17 @@ def report_json(backtest: Backtest) -> dict[str, object]:
             "notes": notes_on(backtest),
         }
     )
+
+
+def deal_list_json(listed: DealList) -> dict[str, object]:
+    """Like ``report_json``, for the little that a deal list says about itself."""
+    return {
+        "format_version": FORMAT_VERSION,
+        "source": listed.source,
+        "symbols": listed.symbols,
+        "metrics": metrics_json(listed.metrics),
+        "notes": list(listed.notes),
+    }
 
 
 def metrics_json(metrics: Metrics) -> dict[str, object]:

@@ -4,6 +4,7 @@ Our own deals name their tickets. MetaTrader's deal list does not, so the ticket
 profits, and a figure that still depends on a guess is left undefined.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass
 from datetime import timedelta
@@ -130,7 +131,7 @@ class _Side:
 
     def _walk(self, entry_prices: list[list[float]] | None, *, netting: bool, newest_first: bool) -> Pairs | None:
         """Give each exit a ticket that fits it. None if one has no such ticket."""
-        only_whole_closes = 2 * sum(self.is_entry) == len(self.rows)
+        only_whole_closes = not netting and 2 * sum(self.is_entry) == len(self.rows)
         held: list[_Ticket] = []
         pairs: Pairs = []
         deals = zip(self.rows.tolist(), self.is_entry, self.units, self.price.tolist(), strict=True)
@@ -143,14 +144,15 @@ class _Side:
                 if len(held) > MOST_OPEN_TICKETS:
                     return None
             else:
-                tickets = reversed(held) if newest_first else iter(held)
-                if entry_prices:
-                    low, high = entry_prices[index]
-                    fitting = (ticket for ticket in tickets if low <= ticket.price <= high and ticket.units >= units)
-                elif only_whole_closes:
-                    fitting = (ticket for ticket in tickets if ticket.units == units)
-                else:
-                    fitting = (ticket for ticket in tickets if len(held) == 1 and ticket.units >= units)
+                low, high = entry_prices[index] if entry_prices else (-math.inf, math.inf)
+                if not (entry_prices or only_whole_closes or len(held) == 1):
+                    return None  # with partial closes, a volume could come from any larger ticket
+                fitting = (
+                    ticket
+                    for ticket in (reversed(held) if newest_first else held)
+                    if low <= ticket.price <= high
+                    and (ticket.units == units if only_whole_closes else ticket.units >= units)
+                )
                 if (ticket := next(fitting, None)) is None:
                     return None
                 ticket.units -= units

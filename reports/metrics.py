@@ -9,7 +9,7 @@ class Metrics:
     """Money is in the account's currency and losses are negative. ``_pct`` is in percent. None is undefined."""
 
     initial_deposit: float
-    final_balance: float
+    final_balance: float | None
     total_net_profit: float
     return_pct: float | None
     gross_profit: float

@@ -12,6 +12,7 @@ from tradesim.arrays import Floats, Ints
 from tradesim.reports import wording
 from tradesim.reports.chart import draw_curve
 from tradesim.reports.figures import Metrics, run_metrics
+from tradesim.reports.ledger import DealList
 from tradesim.reports.wording import Rows, moment
 from tradesim.results import Backtest
 from tradesim.text import counted, printable
@@ -19,6 +20,8 @@ from tradesim.text import counted, printable
 WIDEST = 140
 NARROWEST_CHART = 40
 GUTTER = 4
+WIDEST_COLUMN = 44
+MOST_SYMBOLS_NAMED = 4
 
 
 def show_backtest(backtest: Backtest, console: Console) -> None:
@@ -44,6 +47,25 @@ def show_backtest(backtest: Backtest, console: Console) -> None:
             "Refused orders": [refused or "none"],
             "Ambiguous bars": [ambiguous if run.ambiguous_bars else "none"],
             "Notes": wording.notes_on(backtest),
+        }
+    )
+
+
+def show_deal_list(listed: DealList, console: Console) -> None:
+    """Print the report of a deal list."""
+    deals, metrics, symbols, page = listed.deals, listed.metrics, listed.symbols, _Page(console)
+    time = np.append(deals.deposit_time, deals.time)
+    named = ", ".join(symbols) if len(symbols) <= MOST_SYMBOLS_NAMED else counted(len(symbols), "symbol")
+    page.line(listed.source, "bold")
+    page.line(
+        f"{counted(metrics.total_deals, 'deal')}{named and ' in ' + named}, {moment(time[0])} to {moment(time[-1])}"
+    )
+    curve_name = "Deposit plus trading results" if listed.has_transfers else "Balance"
+    page.figures(metrics, f"{curve_name}, deal by deal", time, np.append(deals.deposit, deals.balance))
+    page.context(
+        {
+            "Costs paid": [f"{wording.costs_paid(metrics, None)}; the spread is inside the profits"],
+            "Notes": [*listed.notes, *wording.deal_list_notes(metrics)],
         }
     )
 
@@ -100,7 +122,7 @@ class _Page:
             spare = self._width - sum(widths) - GUTTER * (len(columns) - 1)
             if spare >= 0:
                 break
-        even = min((self._width + GUTTER) // count - GUTTER, 44)
+        even = min((self._width + GUTTER) // count - GUTTER, WIDEST_COLUMN)
         if max(widths) <= even:
             widths = [even] * len(columns)
         for index in range(height):

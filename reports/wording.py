@@ -138,3 +138,17 @@ def notes_on(backtest: Backtest) -> list[str]:
     stop_outs = 0 if details is None else int(np.sum(details.reason == "stop_out"))
     stopped = f"The account ran short of margin, and a stop-out closed {counted(stop_outs, 'position')}."
     return [*([stopped] if stop_outs else []), *backtest.notes]
+
+
+def deal_list_notes(m: Metrics) -> list[str]:
+    """What a reader who compares with MetaTrader's own report would otherwise miss or wonder about."""
+    notes = [
+        "Deals do not show floating losses, so the equity drawdown is unknown and can be far deeper than the "
+        "balance's. Recovery factor, Sharpe ratio and margin level are unknown too."
+    ]
+    if m.minimal_holding_time not in (None, m.shortest_holding_time):
+        notes.append(
+            f"MetaTrader prints {clock_span(m.minimal_holding_time)} as the minimal holding time, because it starts "
+            "afresh after a position that was held for no time."
+        )
+    return notes

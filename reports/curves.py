@@ -48,7 +48,7 @@ def regression(curve: Floats) -> tuple[float | None, float | None]:
     """The curve's correlation with its index, and its standard error about the least-squares line."""
     if len(curve) < 3:
         return None, None
-    index = np.arange(len(curve)) - (len(curve) - 1) / 2
+    index = np.arange(len(curve), dtype=np.float64) - (len(curve) - 1) / 2
     centred = curve - curve.mean()
     residual = centred - index * np.sum(index * centred) / np.sum(index**2)
     return correlation(index, curve), math.sqrt(np.sum(residual**2) / (len(curve) - 2))

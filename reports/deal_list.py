@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from tradesim.arrays import Flags, Floats
 from tradesim.market.reading.numbers import read_numbers
 from tradesim.market.reading.stamps import read_stamps
-from tradesim.market.reading.table import Table, distinct
+from tradesim.market.reading.table import Table
 from tradesim.reports.deal_table import read_deal_table, text_column
 from tradesim.reports.ledger import DealList, Ledger, deal_list
 
@@ -20,6 +20,7 @@ DIRECTIONS = {"in": "in", "out": "out", "outby": "out", "inout": "inout"}
 FIGURES = ("volume", "price", "commission", "fee", "swap", "profit", "balance")
 LABELS = ("deal", "ticket", "stop", "target")
 """Numbers that no figure is computed from, so a cell that is something else is taken as empty."""
+LONGEST_TEXT = 60
 LARGEST_VOLUME = 1e10
 LARGEST_MONEY = 1e15
 # The number reader settles a file's decimal mark from the columns that it knows as prices.
@@ -33,7 +34,7 @@ def read_deal_list(path: Path, *, deposit: float | None = None, date_order: str 
     kind = _keywords(table, "type", KINDS, every_row)
     is_deal = kind != "balance"
     direction = _keywords(table, "direction", DIRECTIONS, is_deal)
-    numbers = _numbers(table)
+    numbers = _numbers(table, is_deal)
     _require(table, "volume", is_deal & ~(numbers["volume"] > 0), "must be above zero")
     _require(table, "price", is_deal & np.isnan(numbers["price"]), "is missing")
     _require(table, "profit", (direction != "in") & np.isnan(numbers["profit"]), "is missing")
@@ -64,8 +65,7 @@ def read_deal_list(path: Path, *, deposit: float | None = None, date_order: str 
 def _texts(table: Table, meaning: str) -> NDArray[np.str_]:
     if meaning not in table.columns:
         return np.full(len(table.lines), "")
-    texts, codes = distinct(table.columns[meaning])
-    return np.array([text[:60] for text in texts])[codes]
+    return np.array([text[:LONGEST_TEXT] for text in table.columns[meaning].to_pylist()])
 
 
 def _symbols(table: Table) -> NDArray[np.str_]:
@@ -77,14 +77,14 @@ def _symbols(table: Table) -> NDArray[np.str_]:
 
 def _keywords(table: Table, meaning: str, known: Mapping[str, str], wanted: Flags) -> NDArray[np.str_]:
     """``In/Out`` and ``DEAL_ENTRY_INOUT`` are both ``inout``."""
-    texts, codes = distinct(table.columns[meaning])
+    texts, codes = np.unique(_texts(table, meaning), return_inverse=True)
     words = np.array([known.get(re.sub(r"^deal_(type|entry)|[\W_]", "", text.lower()), "") for text in texts])[codes]
     known_words = "buy, sell or balance" if known is KINDS else "in, out, in/out or out by"
     _require(table, meaning, wanted & (words == ""), f"must be {known_words}, or no figure can account for the row")
     return words
 
 
-def _numbers(table: Table) -> dict[str, Floats]:
+def _numbers(table: Table, is_deal: Flags) -> dict[str, Floats]:
     """Every numeric column. NaN stands for an empty cell, and for a column that the file lacks."""
     cells = {
         meaning: [_plain_sign(cell) for cell in table.columns[meaning].to_pylist()]
@@ -97,6 +97,8 @@ def _numbers(table: Table) -> dict[str, Floats]:
     numbers = {meaning: read.get(AS_PRICES.get(meaning, meaning), empty) for meaning in FIGURES + LABELS}
     for meaning in (meaning for meaning in FIGURES if meaning in cells):
         filled = np.array([bool(cell) for cell in cells[meaning]])
+        if meaning in ("volume", "price"):
+            filled &= is_deal  # a deposit has neither, however its blank is spelled
         _require(table, meaning, filled & np.isnan(numbers[meaning]), "is not a number")
         too_large = np.abs(numbers[meaning]) > (LARGEST_VOLUME if meaning == "volume" else LARGEST_MONEY)
         _require(table, meaning, too_large, "is far too large")
@@ -104,11 +106,13 @@ def _numbers(table: Table) -> dict[str, Floats]:
 
 
 def _plain_sign(cell: str) -> str:
-    """Accountants write a loss as (8.41) and nothing as a dash; typesetters have their own minus."""
+    """Accountants write a loss as (8.41) or 8.41-, and nothing as a dash; typesetters have their own minus."""
     if cell.startswith("(") and cell.endswith(")"):
         return f"-{cell[1:-1]}"
     cell = cell.replace("\N{MINUS SIGN}", "-")
-    return "" if cell == "-" else cell
+    if cell == "-":
+        return ""
+    return f"-{cell[:-1]}" if cell.endswith("-") else cell
 
 
 def _require(table: Table, meaning: str, faulty: Flags, fault: str) -> None:

@@ -89,6 +89,8 @@ def _text(path: Path) -> str:
 
 def _meaning(title: str) -> str | None:
     """``<Profit (USD)>`` means ``profit``."""
+    if title[:1].isdigit():
+        return None  # most cells of a long file, so worth the short cut
     return MEANINGS.get(re.sub(r"\(.*\)|[\W_]", "", title[:60].lower()))
 
 

@@ -73,6 +73,8 @@ SAME_DEALS = {
     "newest first, unnumbered": without_column(HEADER + "".join(reversed([DEPOSIT, *ROWS])), "deal"),
     "sorted by something else": HEADER + ROWS[3] + ROWS[0] + ROWS[2] + ROWS[1] + DEPOSIT,
     "accounting": CLEAN.replace("-200.00", "($200.00)").replace("1200.00", '"$1,200.00"').replace(",0.00,", ",-,"),
+    "trailing minus": CLEAN.replace("-5.50", "5.50-"),
+    "blanks spelled out": CLEAN.replace("1,,balance,,,,", "1,NaN,balance,NaN,NaN,NaN,"),
     "enum names": CLEAN.replace(",buy,", ",DEAL_TYPE_BUY,").replace(",out,", ",DEAL_ENTRY_OUT,"),
     "a symbol in two cases": CLEAN.replace("EURUSD,sell", "eurusd,sell"),
     "a comment with a stray quote": CLEAN.replace("balance\n", "balance,comment\n").replace("4997.00", '4997.00,"hm'),

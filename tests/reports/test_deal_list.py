@@ -159,7 +159,9 @@ def test_a_reversal_is_one_deal_that_ends_a_round_trip(read):
 
 @pytest.mark.parametrize("amount", [2_000, -2_000])
 def test_a_later_deposit_or_withdrawal_is_neither_profit_nor_drawdown(read, amount):
-    listed = read(without_column(CLEAN + f"2024.03.06 00:00:00,9,,balance,,,,0,0,{amount},\n", "balance"))
+    transfer = f"2024.03.06 00:00:00,9,,balance,,,,0,0,{amount},{6188.5 + amount}\n"
+    after = "".join(ROWS[2:]).replace("6187.00", str(6187 + amount)).replace("5985.50", str(5985.5 + amount))
+    listed = read(HEADER + DEPOSIT + ROWS[0] + ROWS[1] + transfer + after)
     m = listed.metrics
     assert (m.total_net_profit, m.balance_dd_maximal, m.total_deals) == (985.5, 203, 4)
     assert (m.return_pct, m.balance_dd_relative_pct, m.ghpr, m.final_balance) == (None,) * 4

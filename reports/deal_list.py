@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from tradesim.arrays import Flags, Floats
 from tradesim.market.reading.numbers import read_numbers
 from tradesim.market.reading.stamps import read_stamps
-from tradesim.market.reading.table import Table
-from tradesim.reports.deal_table import read_deal_table, text_column
+from tradesim.reports.deal_table import DealTable, read_deal_table, text_column
 from tradesim.reports.ledger import DealList, Ledger, deal_list
 
 KINDS = {"buy": "buy", "sell": "sell", "balance": "balance", "deposit": "balance", "withdrawal": "balance"}
@@ -30,7 +29,7 @@ AS_PRICES = {"price": "open", "profit": "high", "balance": "low", "volume": "clo
 def read_deal_list(path: Path, *, deposit: float | None = None, date_order: str | None = None) -> DealList:
     """The deals of a CSV file or of MetaTrader 5's HTML report. Whatever is not certain raises ``TradesimError``."""
     table = read_deal_table(path)
-    every_row = np.ones(len(table.lines), dtype=bool)
+    every_row = np.ones(len(table.lines), dtype=np.bool_)
     kind = _keywords(table, "type", KINDS, every_row)
     is_deal = kind != "balance"
     direction = _keywords(table, "direction", DIRECTIONS, is_deal)
@@ -62,20 +61,20 @@ def read_deal_list(path: Path, *, deposit: float | None = None, date_order: str 
     return deal_list(ledger, table.name, deposit, notes)
 
 
-def _texts(table: Table, meaning: str) -> NDArray[np.str_]:
+def _texts(table: DealTable, meaning: str) -> NDArray[np.str_]:
     if meaning not in table.columns:
         return np.full(len(table.lines), "")
     return np.array([text[:LONGEST_TEXT] for text in table.columns[meaning].to_pylist()])
 
 
-def _symbols(table: Table) -> NDArray[np.str_]:
+def _symbols(table: DealTable) -> NDArray[np.str_]:
     """One spelling for each symbol, without the apostrophe that keeps a spreadsheet from running it."""
     spellings: dict[str, str] = {}
     names = (name.removeprefix("'") for name in _texts(table, "symbol").tolist())
     return np.array([spellings.setdefault(name.casefold(), name) for name in names])
 
 
-def _keywords(table: Table, meaning: str, known: Mapping[str, str], wanted: Flags) -> NDArray[np.str_]:
+def _keywords(table: DealTable, meaning: str, known: Mapping[str, str], wanted: Flags) -> NDArray[np.str_]:
     """``In/Out`` and ``DEAL_ENTRY_INOUT`` are both ``inout``."""
     texts, codes = np.unique(_texts(table, meaning), return_inverse=True)
     words = np.array([known.get(re.sub(r"^deal_(type|entry)|[\W_]", "", text.lower()), "") for text in texts])[codes]
@@ -84,7 +83,7 @@ def _keywords(table: Table, meaning: str, known: Mapping[str, str], wanted: Flag
     return words
 
 
-def _numbers(table: Table, is_deal: Flags) -> dict[str, Floats]:
+def _numbers(table: DealTable, is_deal: Flags) -> dict[str, Floats]:
     """Every numeric column. NaN stands for an empty cell, and for a column that the file lacks."""
     cells = {
         meaning: [_plain_sign(cell) for cell in table.columns[meaning].to_pylist()]
@@ -115,7 +114,7 @@ def _plain_sign(cell: str) -> str:
     return f"-{cell[:-1]}" if cell.endswith("-") else cell
 
 
-def _require(table: Table, meaning: str, faulty: Flags, fault: str) -> None:
+def _require(table: DealTable, meaning: str, faulty: Flags, fault: str) -> None:
     if faulty.any():
         row = int(faulty.argmax())
         cell = table.cell(meaning, row)

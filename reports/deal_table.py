@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 from charset_normalizer import from_bytes
 
+from tradesim.arrays import Ints
 from tradesim.errors import TradesimError
 from tradesim.market.reading.dates import stamp_kind
 from tradesim.market.reading.table import Column, Table
@@ -44,7 +46,17 @@ Row = tuple[int, list[str]]
 """A line number and the cells."""
 
 
-def read_deal_table(path: Path) -> Table:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class DealTable(Table):
+    """Any amount of other text may stand between deals, so each row keeps its own line number."""
+
+    lines: Ints
+
+    def place(self, row: int) -> str:
+        return f"line {self.lines[row]}"
+
+
+def read_deal_table(path: Path) -> DealTable:
     """The deals' rows as text, by the meaning of each column."""
     text = _text(path)
     is_page = re.search(r"(?i)<(html|table)\b", text[:10_000]) is not None
@@ -101,7 +113,7 @@ def _is_first_tester_row(cells: list[str], above: list[str]) -> bool:
     return filled == list(range(width)) and len(cells) >= width and cells[3].lower() == "balance"
 
 
-def _table(name: str, titles: list[str], rows: Iterator[Row], separator: str, *, is_page: bool) -> Table:
+def _table(name: str, titles: list[str], rows: Iterator[Row], separator: str, *, is_page: bool) -> DealTable:
     positions = _positions(name, titles)
     needed, lines, deals = max(positions.values()) + 1, [], []
     for line, cells in rows:
@@ -123,7 +135,7 @@ def _table(name: str, titles: list[str], rows: Iterator[Row], separator: str, *,
         raise TradesimError(f"{name} has a header but no deals.")
     columns = {meaning: text_column([cells[position] for cells in deals]) for meaning, position in positions.items()}
     named = {meaning: titles[position] for meaning, position in positions.items()}
-    return Table(name, columns, named, np.array(lines), separator=separator)
+    return DealTable(name, columns, named, lines=np.array(lines), separator=separator)
 
 
 def _positions(name: str, titles: list[str]) -> dict[str, int]:

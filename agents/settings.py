@@ -1,0 +1,73 @@
+"""The settings that BAC and SMAC share."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from tradesim.training.settings import TrainingSettings
+
+Width = Annotated[int, Field(ge=1, le=4_096)]
+Widths = Annotated[tuple[Width, ...], Field(min_length=1, max_length=8)]
+Weight = Annotated[float, Field(ge=0)]
+
+
+class ActorCriticSettings(TrainingSettings):
+    convolutions: tuple[tuple[Width, Width, Width], ...] = Field(((9, 9, 6),), max_length=4)
+    """The encoder's (window, stride, filters)."""
+    by_indicator: bool = False
+    """Lay the window out feature by feature for the convolutions, not bar by bar."""
+    encoder_widths: Widths = (64, 16)
+    """The encoder's dense layers."""
+    latent_size: Width = 32
+    """The state that the actor and the critics share."""
+    actor_widths: Widths = (64,)
+    """The actor's layers after the latent."""
+    critic_widths: Widths = (64, 64)
+    """Each critic's hidden layers."""
+    position_terms: bool = True
+    """Show the critics the position that an action asks for and its turnover, not the six raw numbers."""
+
+    discount: float = Field(0.7, ge=0, lt=1)
+    """The worth of a reward one bar later."""
+    target_rate: float = Field(0.02, gt=0, le=1)
+    """How far the target critics move towards the live ones in an update."""
+    learning_rate: float = Field(2e-3, gt=0)
+    """Adam's step size."""
+    weight_decay: Weight = 0.1
+    """Adam's decoupled decay."""
+    action_divergence: Weight = 0.005
+    """The pull of the action's distribution towards a standard Gaussian, which keeps it exploring."""
+    move_forecast: Weight = 1.0
+    """The weight of a side task for the encoder: forecasting the coming bar's move."""
+    input_significance: Weight = 3.0
+    """An input is faded out unless its use stands about this many standard errors clear of chance."""
+
+    equity_reward: Weight = 1.0
+    """The weight of the change in equity, after costs."""
+    balance_reward: Weight = 0.0
+    """The weight of realised profit."""
+    idle_penalty: Weight = 0.001
+    """Charged for each flat bar, as a share of the ATR on the largest position."""
+
+
+ARTICLE: dict[str, object] = {
+    "time_inputs": "article",
+    "dead_zone": 0,
+    "rebalance_step": 0,
+    "round_min_profit": 10,
+    "pass_bars": 6_500,
+    "own_passes": 500,
+    "validation_share": 0,
+    "averaging_updates": 1,
+    "checkpoint_updates": 500,
+    "position_terms": False,
+    "discount": 0.99,
+    "learning_rate": 3e-4,
+    "weight_decay": 1e-3,
+    "action_divergence": 0.01,
+    "move_forecast": 0,
+    "input_significance": 0,
+    "balance_reward": 1,
+    "idle_penalty": 0.01,
+}
+"""What the two articles' recipes have in common."""

@@ -1,0 +1,72 @@
+"""What the core needs of an agent. It knows no agent by name."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from tradesim.account.actions import ActionRules
+from tradesim.errors import TradesimError
+from tradesim.replay.memory import Batch, Memory
+from tradesim.settings import suggestion
+from tradesim.training.inputs import Scaler
+from tradesim.training.settings import TrainingSettings
+
+
+class Actor(nn.Module, ABC):
+    """A policy in two halves, so that the market's half runs once a bar however many accounts trade it."""
+
+    @abstractmethod
+    def encode(self, market: Tensor) -> Tensor:
+        """All that can be worked out from scaled market inputs alone, a row for each bar."""
+
+    @abstractmethod
+    def act(self, code: Tensor, account: Tensor, sample: bool) -> Tensor:
+        """Six numbers from 0 to 1 for each scaled account. ``code`` has a row for each account, or one for all."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """What a learner may know about the job."""
+
+    rules: ActionRules
+    scaler: Scaler
+    learning_bars: int
+    min_lots: float
+    lot_step: float
+
+
+class Learner(nn.Module, ABC):
+    """An actor with all that trains it. Its ``state_dict`` and its optimiser's must be its whole state."""
+
+    actor: Actor
+
+    @abstractmethod
+    def make_optimiser(self) -> Optimizer:
+        """Called once the learner is on its device."""
+
+    def begin_round(self, memory: Memory) -> None:
+        """Called whenever the memory has changed."""
+
+    @abstractmethod
+    def update(self, batch: Batch, optimiser: Optimizer) -> None:
+        """Learn from one minibatch."""
+
+
+@dataclass(frozen=True)
+class Agent:
+    name: str
+    settings_type: type[TrainingSettings]
+    recipes: Mapping[str, Mapping[str, object]]
+    """Named sets of settings. ``default`` is empty."""
+    make_actor: Callable[[Any, int | None], Actor]
+    """From settings and a count of copies. Copies are independent networks along a leading axis of every tensor."""
+    make_learner: Callable[[Any, Task], Learner]
+
+    def settings(self, recipe: str, overrides: Mapping[str, object]) -> TrainingSettings:
+        if recipe not in self.recipes:
+            raise TradesimError(f"{self.name} has no recipe {recipe!r}. {suggestion(recipe, list(self.recipes))}")
+        return self.settings_type.checked({**self.recipes[recipe], **overrides}, f"Settings of {self.name}")

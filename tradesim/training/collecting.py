@@ -1,0 +1,59 @@
+"""Playing passes, with a trained policy or with fresh random networks."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+
+from tradesim.account.actions import ActionRules
+from tradesim.arrays import Ints
+from tradesim.engines.batch import play
+from tradesim.market.features import first_tradable_bar
+from tradesim.market.market import Market
+from tradesim.replay.passes import Pass, passes_of
+from tradesim.training.acting import SeparatePolicies, SharedPolicy
+from tradesim.training.agent import Actor, Agent
+from tradesim.training.inputs import Inputs, fit_scaler
+from tradesim.training.settings import TrainingSettings
+
+_GROUP_WEIGHTS = 4_000_000
+"""Fresh networks play in groups whose weights together stay in the processor's cache."""
+_SMALLEST_GROUP = 32
+_SCALING_BARS = 500
+
+
+def _random_starts(span: range, count: int, bars: int) -> Ints:
+    return span.start + torch.randint(len(span) - bars + 1, (count,)).numpy()
+
+
+@torch.inference_mode()
+def policy_passes(
+    market: Market, inputs: Inputs, actor: Actor, rules: ActionRules, count: int, pass_bars: int
+) -> list[Pass]:
+    """Passes of one sampling actor over the span of ``inputs``, from random starts if that is longer than a pass."""
+    bars = min(pass_bars, len(inputs.span))
+    starts = _random_starts(inputs.span, count, bars)
+    return passes_of(play(market, starts, bars, rules, SharedPolicy(actor, inputs, starts, bars, sample=True)))
+
+
+def fresh_passes(
+    market: Market,
+    span: range,
+    agent: Agent,
+    settings: TrainingSettings,
+    device: torch.device,
+    count: int,
+    pass_bars: int,
+) -> Iterator[list[Pass]]:
+    """Passes that each have their own untrained network, a group at a time."""
+    rules, bars = settings.action_rules(market), min(pass_bars, len(span))
+    # Scaled on earlier bars only: a later training may cut these passes anywhere, and what follows must not show.
+    earlier = range(max(span.start - _SCALING_BARS, first_tradable_bar(settings.window_bars)), span.start)
+    inputs = Inputs(market, span, settings, fit_scaler(market, earlier, settings, rules), device)
+    weights = sum(weight.numel() for weight in agent.make_actor(settings, None).parameters())
+    groups = -(-count // max(_GROUP_WEIGHTS // weights, _SMALLEST_GROUP))
+    for starts in np.array_split(_random_starts(span, count, bars), groups):
+        with torch.inference_mode():
+            actors = agent.make_actor(settings, len(starts)).to(device)
+            played = play(market, starts, bars, rules, SeparatePolicies(actors, inputs, starts, bars))
+        yield passes_of(played)

@@ -1,0 +1,70 @@
+"""The settings that every agent has: what it sees, what its actions mean, and how it is trained."""
+
+from pydantic import Field
+
+from tradesim.account.actions import ActionRules
+from tradesim.errors import TradesimError
+from tradesim.market.features import TimeInputs
+from tradesim.market.market import Market
+from tradesim.replay.passes import MAX_PASS_BARS
+from tradesim.settings import Settings
+
+MAX_PASSES = 10_000
+MAX_WINDOW_BARS = 500
+REFERENCE_DEPOSIT = 10_000
+"""The deposit that a symbol's ``max_lots`` is meant for."""
+
+
+class TrainingSettings(Settings):
+    window_bars: int = Field(20, ge=1, le=MAX_WINDOW_BARS)
+    """Closed bars in each observation."""
+    time_inputs: TimeInputs = "pairs"
+    """Sine and cosine of the day and the week, or the articles' four lone waves."""
+    max_lots: float | None = Field(None, gt=0)
+    """The largest position. By default the symbol's, in proportion to the deposit."""
+    max_stop_points: int | None = Field(None, gt=1, le=10**9)
+    """The widest stop or target. By default the symbol's."""
+    dead_zone: float = Field(0.2, ge=0, lt=1)
+    """A wish for less than this share of max_lots means flat."""
+    rebalance_step: float = Field(0.15, ge=0, lt=1)
+    """A change of position below this share of max_lots is skipped."""
+
+    rounds: int = Field(6, ge=1, le=10_000)
+    """Rounds of collecting and learning."""
+    first_passes: int = Field(300, ge=1, le=MAX_PASSES)
+    """The passes to start from. Fresh random networks play as many as the store lacks."""
+    round_passes: int = Field(128, ge=0, le=MAX_PASSES)
+    """Passes that the policy plays before each later round."""
+    round_min_profit: float | None = None
+    """Keep only those of them that made this much."""
+    pass_bars: int = Field(500, ge=10, le=MAX_PASS_BARS)
+    """The length of training's own passes."""
+    own_passes: int = Field(1_000, ge=1, le=MAX_PASSES)
+    """How many of its own passes training keeps; the oldest go first."""
+    round_updates: int = Field(400, ge=1, le=10**7)
+    """Learning updates in each round."""
+    batch_size: int = Field(256, ge=1, le=16_384)
+    """Steps in each update."""
+    validation_share: float = Field(0.2, ge=0, le=0.5)
+    """The end of the training span that only chooses the checkpoint. With 0, the last checkpoint is kept."""
+    checkpoint_updates: int = Field(200, ge=1)
+    """Updates between checkpoints."""
+    averaging_updates: int = Field(200, ge=1)
+    """A checkpoint averages the weights over about this many updates."""
+
+    def action_rules(self, market: Market) -> ActionRules:
+        symbol = market.symbol
+        suited = max(symbol.max_lots * market.terms.deposit / REFERENCE_DEPOSIT, symbol.min_lots)
+        max_lots = self.max_lots or min(suited, symbol.lot_limit)
+        if not symbol.min_lots <= max_lots <= symbol.lot_limit:
+            raise TradesimError(f"max_lots must be from {symbol.min_lots:g} to {symbol.lot_limit:g} on {symbol.name}.")
+        return ActionRules(
+            max_lots=round(symbol.steps(max_lots) * symbol.lot_step, 8),
+            max_stop_distance=round((self.max_stop_points or symbol.max_stop_points) * symbol.point, symbol.digits),
+            dead_zone=self.dead_zone,
+            rebalance_step=self.rebalance_step,
+        )
+
+    def learning_span(self, span: range) -> range:
+        """The part of a training span before validation."""
+        return span[: len(span) - round(len(span) * self.validation_share)]

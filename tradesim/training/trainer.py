@@ -1,0 +1,155 @@
+"""Rounds of collecting and learning, with the checkpoint chosen on bars that are never learned from."""
+
+import copy
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import nn
+
+from tradesim.account.stepping import close_out_all
+from tradesim.engines.batch import play
+from tradesim.errors import TradesimError
+from tradesim.market.market import Market
+from tradesim.replay.memory import Memory
+from tradesim.replay.passes import Pass, pack, profitable, unpack
+from tradesim.training.acting import SharedPolicy
+from tradesim.training.agent import Actor, Agent, Task
+from tradesim.training.collecting import fresh_passes, policy_passes
+from tradesim.training.devices import CPU, seeded
+from tradesim.training.inputs import Inputs, fit_scaler
+from tradesim.training.settings import TrainingSettings
+from tradesim.training.weights import grouped, load_weights, ungrouped, weights_of
+
+_TRIAL_BARS = 250
+"""A span is scored as accounts of about this many bars side by side, which is quick and immune to an early ruin."""
+
+
+class Checkpoint(NamedTuple):
+    updates: int
+    learning_profit: float
+    validation_profit: float | None
+
+
+class DivergedError(TradesimError):
+    """The weights are no longer numbers."""
+
+
+class Trainer:
+    """Each round depends only on the seed, its number and ``state``, so a resumed run equals an unbroken one."""
+
+    def __init__(
+        self,
+        market: Market,
+        span: range,
+        agent: Agent,
+        settings: TrainingSettings,
+        stored_passes: Sequence[Pass],
+        seed: int,
+        device: torch.device,
+    ) -> None:
+        self._market, self._agent, self._settings, self._seed, self._device = market, agent, settings, seed, device
+        self.learning = settings.learning_span(span)
+        self._validation = span[len(self.learning) :]
+        self.rules = settings.action_rules(market)
+        self.scaler = fit_scaler(market, self.learning, settings, self.rules)
+        self._inputs = Inputs(market, self.learning, settings, self.scaler, device)
+        self._trial_inputs = Inputs(market, span, settings, self.scaler, CPU)
+        self._stored_passes = [part for one in stored_passes if len(part := one.within(self.learning))]
+        self._own_passes: list[Pass] = []
+
+        task = Task(self.rules, self.scaler, len(self.learning), market.symbol.min_lots, market.symbol.lot_step)
+        with seeded(device, seed):
+            self.learner = agent.make_learner(settings, task).to(device)
+        self._optimiser = self.learner.make_optimiser()
+        self._averaged = copy.deepcopy(self.learner.actor)
+        self.best_actor = copy.deepcopy(self.learner.actor).to(CPU)
+        self.checkpoints: list[Checkpoint] = []
+        self.rounds_done = 0
+
+    @property
+    def best(self) -> Checkpoint | None:
+        """The checkpoint that made the most on the validation bars; of equals, the latest."""
+        return max(reversed(self.checkpoints), key=lambda point: point.validation_profit or 0.0, default=None)
+
+    def run_round(self) -> Iterator[int]:
+        """Collect, then learn, yielding the count of updates so far after each one."""
+        settings = self._settings
+        weights, averages = list(self.learner.actor.parameters()), list(self._averaged.parameters())
+        first = self.rounds_done * settings.round_updates + 1
+        last = first + settings.round_updates - 1
+        with seeded(self._device, self._seed, self.rounds_done):
+            self._own_passes = [*self._own_passes, *self._collect()][-settings.own_passes :]
+            memory = Memory(self._inputs, [*self._stored_passes, *self._own_passes])
+            self.learner.begin_round(memory)
+            for updates in range(first, last + 1):
+                self.learner.update(memory.sample(settings.batch_size), self._optimiser)
+                with torch.no_grad():
+                    # A shorter average at first, so that the untrained weights fade quickly.
+                    torch._foreach_lerp_(averages, weights, 1 / min(settings.averaging_updates, 1 + updates / 8))
+                if updates % settings.checkpoint_updates == 0 or updates == last:
+                    self._checkpoint(updates)
+                yield updates
+        self.rounds_done += 1
+
+    def _collect(self) -> list[Pass]:
+        market, settings = self._market, self._settings
+        if not self.rounds_done:
+            lacking = settings.first_passes - len(self._stored_passes)
+            if lacking <= 0:
+                return []
+            agent, device = self._agent, self._device
+            return list(
+                chain(*fresh_passes(market, self.learning, agent, settings, device, lacking, settings.pass_bars))
+            )
+        if not settings.round_passes:
+            return []
+        actor = self.learner.actor
+        passes = policy_passes(market, self._inputs, actor, self.rules, settings.round_passes, settings.pass_bars)
+        return profitable(passes, settings.round_min_profit, self.learning)
+
+    def _checkpoint(self, updates: int) -> None:
+        if not all(weight.isfinite().all() for weight in self.learner.parameters()):
+            raise DivergedError(f"Training stopped by update {updates:,}: the weights are no longer numbers (NaN).")
+        actor = copy.deepcopy(self._averaged).to(CPU)
+        validation_profit = self._profit(actor, self._validation) if self._validation else None
+        self.checkpoints.append(Checkpoint(updates, self._profit(actor, self.learning), validation_profit))
+        if self.best is self.checkpoints[-1]:
+            self.best_actor = actor
+
+    @torch.inference_mode()
+    def _profit(self, actor: Actor, span: range) -> float:
+        """The mean policy's net profit."""
+        accounts = -(-len(span) // _TRIAL_BARS)
+        bars = len(span) // accounts
+        starts = span.stop - bars * np.arange(1, accounts + 1)
+        policy = SharedPolicy(actor, self._trial_inputs, starts, bars, sample=False)
+        book = play(self._market, starts, bars, self.rules, policy).book
+        close_out_all(book)
+        return round(float(book.accounts["balance"].sum()) / 100 - accounts * self._market.terms.deposit, 2)
+
+    def _modules(self) -> dict[str, nn.Module]:
+        return {"learner": self.learner, "averaged": self._averaged, "best": self.best_actor}
+
+    def state(self) -> dict[str, NDArray[Any]]:
+        """All but ``rounds_done`` and ``checkpoints`` that the next round needs."""
+        moments = self._optimiser.state_dict()["state"]
+        groups = {name: weights_of(module.state_dict()) for name, module in self._modules().items()}
+        groups["optimiser"] = ungrouped({str(index): weights_of(values) for index, values in moments.items()})
+        groups["passes"] = pack([one.shifted(-self.learning.start) for one in self._own_passes])
+        return ungrouped(groups)
+
+    def restore(self, state: Mapping[str, NDArray[Any]], rounds_done: int, checkpoints: Sequence[Checkpoint]) -> None:
+        groups = grouped(state)
+        for name, module in self._modules().items():
+            load_weights(module, groups[name])
+        moments = {
+            int(index): {name: torch.tensor(value) for name, value in values.items()}
+            for index, values in grouped(groups["optimiser"]).items()
+        }
+        self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
+        self._own_passes = [one.shifted(self.learning.start) for one in unpack(groups["passes"])]
+        self.rounds_done, self.checkpoints = rounds_done, list(checkpoints)

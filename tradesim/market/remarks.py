@@ -46,9 +46,14 @@ def _clusters(bars: Bars, indices: Ints) -> list[Ints]:
     return np.split(indices, np.flatnonzero(np.diff(bars.time[indices]) > 31 * DAY) + 1) if len(indices) else []
 
 
+def _first_bars(bars: Bars, start: int, period: int) -> Ints:
+    """The first bar of each day or week that has any."""
+    return np.unique(np.searchsorted(bars.time, np.arange(start, bars.time[-1] + 1, period)))
+
+
 def _other_lengths(bars: Bars, steps: Ints) -> Iterator[tuple[int, int, int]]:
     own = bars.timeframe_seconds
-    for first, last in _runs(steps >= 2 * own, 4) + _runs(2 * steps <= own, 4):
+    for first, last in _runs(steps >= 2 * own, 4) + _runs(steps <= own // 2, 4):
         lengths, counts = np.unique(steps[first:last], return_counts=True)
         length = int(lengths[counts.argmax()])
         # A quiet market skips a few minutes by chance, but not the same number again and again.
@@ -66,7 +71,7 @@ def _other_length(bars: Bars, first: int, last: int, length: int) -> Remark:
 def _holes(bars: Bars, steps: Ints, explained: Flags) -> Iterator[Remark]:
     own = bars.timeframe_seconds
     before = np.flatnonzero((steps >= max(own + DAY, 2 * own)) & ~explained)
-    if own <= DAY and not trades_weekends(bars.time, own):
+    if len(before) and own <= DAY and not trades_weekends(bars.time, own):
         # A weekend and two holidays in a row are no hole.
         last_day, next_day = ((bars.time[side] // DAY).astype("datetime64[D]") for side in (before, before + 1))
         before = before[np.busday_count(last_day + 1, next_day) >= 3]
@@ -80,7 +85,7 @@ def _whole_day_bars(bars: Bars) -> Iterator[Remark]:
     """Some servers merge each daily bar into that day's first bar, which then foretells the day."""
     if bars.timeframe_seconds > 4 * HOUR:
         return
-    firsts = np.flatnonzero(np.diff(bars.time // DAY, prepend=bars.time[0] // DAY - 1))
+    firsts = _first_bars(bars, bars.time[0] // DAY * DAY, DAY)
     day_range = np.maximum.reduceat(bars.high, firsts) - np.minimum.reduceat(bars.low, firsts)
     counts, bar_range = np.diff(firsts, append=len(bars)), bars.high - bars.low
     # Bars that are all alike foretell nothing.
@@ -127,11 +132,12 @@ def _jumps(bars: Bars) -> Iterator[Remark]:
 def _constant_spreads(bars: Bars) -> Iterator[Remark]:
     if bars.spread is None:
         return
-    firsts = np.flatnonzero(np.diff(week_start(bars.time), prepend=bars.time[0] - 2 * WEEK))
+    firsts = _first_bars(bars, week_start(bars.time[:1])[0], WEEK)
     edges = np.r_[firsts, len(bars)]
     held = np.full(len(firsts), np.nan)
-    for week, spread in enumerate(np.split(bars.spread, firsts[1:])):
-        middle = np.partition(spread, len(spread) // 2)[len(spread) // 2]
+    for week, recorded in enumerate(np.split(bars.spread, firsts[1:])):
+        spread = recorded[:: 1 + len(recorded) // 500]
+        middle = np.sort(spread)[len(spread) // 2]
         others = spread[spread != middle]
         # A real spread rests on a floor and widens from it. A placeholder stands alone, or far above the real ones.
         if not len(others) or (2 * len(others) < len(spread) and 3 * np.median(others) < middle):

@@ -43,7 +43,11 @@ def bar_steps(time: Ints) -> Ints:
 
 def find_timeframe(time: Ints) -> int | None:
     """The length of the bars that open at these times. None when they keep no rhythm, as range bars do not."""
-    steps, counts = np.unique(bar_steps(time), return_counts=True)
+    every_step = bar_steps(time)
+    least = int(every_step.min())
+    if least < DAY and np.count_nonzero(every_step == least) > 0.6 * len(every_step):
+        return least
+    steps, counts = np.unique(every_step, return_counts=True)
     # Not simply the commonest step: histories often start with years of daily bars.
     seconds = int(steps[np.argmax(counts > 0.3 * counts.max())])
     if seconds >= DAY:
@@ -81,7 +85,8 @@ def resample(bars: Bars, seconds: int, *, least_spread: bool = True) -> Bars:
     def spread_of(spread: Floats) -> Floats:
         if least_spread:
             return np.minimum.reduceat(spread[:count], firsts)
-        return np.maximum(spread[firsts], spread[lasts])
+        wider: Floats = np.maximum(spread[firsts], spread[lasts])
+        return wider
 
     return replace(
         bars,

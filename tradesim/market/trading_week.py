@@ -109,7 +109,7 @@ class Weeks:
         # Many servers drop Sunday's bars, so a week that starts at Monday 00:00 may have opened before.
         usual = (late < 90 * MINUTE) | (abs(opened - DAY) < 30 * MINUTE)
         late_open = np.where(late < 30 * MINUTE, 0, np.where(usual, _USUAL_LATE_OPEN, _OTHER_OPEN))
-        early_close = np.where(early < HOUR, 0, _EARLY_CLOSE)
+        early_close = np.where(early < HOUR, 0.2 * (early >= 30 * MINUTE), _EARLY_CLOSE)
         # The file may start and end anywhere in a week.
         late_open[0] *= 0.2
         early_close[-1] *= 0.2
@@ -144,7 +144,8 @@ class Weeks:
         hour = np.where(reopens.any(axis=1), reopens.argmax(axis=1), hour)
         whole_days = np.count_nonzero(count, axis=1) >= 21
         elsewhere = (ROLLOVER + self.ahead_of_new_york) % DAY // HOUR != hour[:, None]
-        return _ROLLOVER_ELSEWHERE * (elsewhere & (whole_days & (clear | reopens.any(axis=1)))[:, None])
+        telling: Flags = whole_days & (clear | reopens.any(axis=1))
+        return np.where(elsewhere & telling[:, None], _ROLLOVER_ELSEWHERE, 0.0)
 
 
 def _properly_traded(bars: Bars) -> Flags:
@@ -178,6 +179,8 @@ def trades_weekends(time: Ints, timeframe_seconds: int) -> bool:
     """Whether most Saturdays have bars, at an hour when Friday has ended in New York on any clock."""
     if timeframe_seconds > DAY:
         return False
-    sunday = week_start(time)
-    traded = np.unique(sunday[time - sunday + timeframe_seconds > 6 * DAY + 14 * HOUR])
-    return len(traded) > 0 and 2 * len(traded) >= (sunday[-1] - sunday[0]) // WEEK
+    first, last = week_start(time[[0, -1]])
+    ends = np.arange(first, last + 1, WEEK) + WEEK
+    saturday_afternoons = np.searchsorted(time, ends - 10 * HOUR - timeframe_seconds, side="right")
+    traded = int(np.count_nonzero(np.searchsorted(time, ends) > saturday_afternoons))
+    return traded > 0 and 2 * traded >= len(ends) - 1

@@ -44,7 +44,8 @@ class Zone:
                     before, after = (middle, after) if offset(middle) == values[-1] else (before, middle)
                 changes.append(after)
                 values.append(offset(after))
-        return (np.array(values) + self.shift_seconds)[np.searchsorted(changes, utc_time, side="right") - 1]
+        offsets: Ints = np.array(values)[np.searchsorted(changes, utc_time, side="right") - 1]
+        return offsets + self.shift_seconds
 
     def wall_time(self, utc_time: Ints) -> Ints:
         return utc_time + self.offsets(utc_time)

@@ -71,15 +71,15 @@ def _read(
     stamps = read_stamps(table, is_bar, date_order)
     utc_time = None if stamps.offset is None else stamps.wall_time - stamps.offset
     rows = Rows(table, np.arange(len(is_bar)), values, stamps.wall_time, utc_time)
-    if skipped := table.text_rows + int(np.count_nonzero(~is_bar)):
+    if skipped := len(table.skipped_lines) + int(np.count_nonzero(~is_bar)):
         rows.keep(is_bar)
         rows.repairs.append(f"left out {counted(skipped, 'row')} that had no prices")
-    symbol = guess_symbol(rows, from_name=isinstance(source, str | os.PathLike))
+    symbol = guess_symbol(table, is_bar, from_name=isinstance(source, str | os.PathLike))
     check_cells(rows)
     if zone is not None and (stamps.zone is not None or utc_time is not None):
         rows.repairs.append(f"did not use the time zone {zone.name}, because the stamps carry their own")
         zone = None
-    if not (rows.time % DAY).any():
+    if zone is not None and not (rows.time % DAY).any():
         zone = None  # Dates alone name trading days, not moments.
     put_in_order(rows, stamps.zone or zone)
     seconds = _timeframe(rows)

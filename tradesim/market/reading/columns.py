@@ -13,11 +13,12 @@ from tradesim.market.reading.table import shortened
 PRICES = ("open", "high", "low", "close")
 VOLUMES = ("tick_volume", "volume", "up_volume", "down_volume", "trades")
 TEXT_MEANINGS = ("stamp", "time_of_day", "symbol")
-SAMPLE_ROWS = 100
+SAMPLE_ROWS = 60
 
 # Without accents, spaces or punctuation. Where a file has several titles of one meaning, the first here wins.
 _TITLES = {
-    "open": "open o first apertura abertura ouverture ouv eroffnung eroffn erster otwarcie откр открытие 开盘 开盘价 始値",
+    "open": "open o first apertura abertura ouverture ouv eroffnung eroffn erster otwarcie "
+    "откр открытие 开盘 开盘价 始値",
     "high": "high h hi max highest maximo maxima massimo haut plushaut hoch najwyzszy макс максимум 最高 最高价 高値",
     "low": "low l lo min lowest minimo minima bas plusbas tief najnizszy мин минимум 最低 最低价 安値",
     "close": "close c closelast last latest cierre fechamento chiusura cloture schluss schlusskurs zamkniecie закрытие "
@@ -27,7 +28,7 @@ _TITLES = {
     "up_volume": "up upvolume",
     "down_volume": "down downvolume",
     "trades": "trades numberoftrades tradecount count",
-    "spread": "spread spreadpoints spreadpts",
+    "spread": "spread spreadpoints spreadpts spreadpips",
     "symbol": "symbol ticker instrument pair",
     "stamp": "datetime date time timestamp opentime starttime gmttime localtime utctime utc day hour t ts dt unix "
     "epoch unixtimestamp tsevent windowstart dtyyyymmdd tradedate datum zeit uhrzeit fecha hora data heure дата время "
@@ -90,7 +91,9 @@ def named_columns(name: str, titles: list[str], sample: list[list[str]]) -> dict
     others = [position for position in range(len(titles)) if position not in [*named, *positions.values()]]
     stamps = _stamp_columns(sample, named, numeric=True) or _stamp_columns(sample, others + named, numeric=False)
     if not stamps and not named:
-        stamps = _stamp_columns(sample, [position for position in others if not _key(titles[position])], numeric=True)
+        # An index that was saved with no name, or with yfinance's "Price".
+        unnamed = [position for position in others if _key(titles[position]) in ("", "price", "index", "unnamed")]
+        stamps = _stamp_columns(sample, unnamed, numeric=True)
     if not stamps and not named:
         raise TradesimError(f"{name} has no column of dates. Its columns are {_listed(titles)}.")
     # Dates that cannot be read get their own message later, with the line.
@@ -132,8 +135,6 @@ def _stamp_columns(sample: list[list[str]], candidates: list[int], *, numeric: b
         seen = [stamp_kind(row[position]) for row in sample[:20] if row[position]]
         # Spreadsheets leave out the time of a midnight bar.
         kind = "date_and_time" if "date_and_time" in seen else max(seen, key=seen.count, default=None)
-        if kind is None and numeric and seen and is_number(sample[0][position]):
-            kind = "small_number"
         kinds.setdefault(kind, position)
     date = kinds.get("date", kinds.get("serial") if numeric else None)
     time_of_day = kinds.get("time_of_day")
@@ -141,9 +142,10 @@ def _stamp_columns(sample: list[list[str]], candidates: list[int], *, numeric: b
         later = [position for position in candidates if position > date and is_number(sample[0][position])]
         time_of_day = next((position for position in later if rough_number(sample[0][position]) < 240_001), None)
     whole = kinds.get("date_and_time")
-    if time_of_day is not None and (date is not None or whole is not None):
-        if whole is None or (date is None and _all_midnight(sample, whole)):
-            return {"stamp": date if date is not None else kinds["date_and_time"], "time_of_day": time_of_day}
+    if time_of_day is not None and date is None and whole is not None and _all_midnight(sample, whole):
+        date, whole = whole, None
+    if time_of_day is not None and date is not None and whole is None:
+        return {"stamp": date, "time_of_day": time_of_day}
     best = (whole, kinds.get("epoch") if numeric else None, date)
     return next(({"stamp": position} for position in best if position is not None), {})
 

@@ -10,7 +10,8 @@ from tradesim.market.bars import DAY, HOUR, MINUTE
 from tradesim.market.reading.limits import FIRST_YEAR, LAST_YEAR
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? *")
+_ORNAMENTS = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? *|(?<=\d)(st|nd|rd|th)\b")
+_YEAR_FIRST = re.compile(r"(\d{4})[-/.]?(\d\d)[-/.]?(\d\d)", re.ASCII)
 _THREE_PARTS = re.compile(r"(\d{1,4}|[a-z]{3,9})[-/., 年]+(\d\d?|[a-z]{3,9})[-/., 月]+(\d{1,4})[.日]?", re.ASCII)
 _COMPACT = r"(?:18|19|20|21)\d\d(?:0[1-9]|1[0-2])[0-3]\d"
 _TIME_OF_DAY = re.compile(
@@ -23,6 +24,7 @@ _OFFSET = re.compile(r"(?:utc|gmt)? ?([+-])(\d\d?):?(\d\d)?(?: ?[(\[].*)?", re.A
 _ABBREVIATIONS = {"z": 0, "utc": 0, "gmt": 0, "est": -5, "edt": -4, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9}
 _EPOCH_DAY = date(1970, 1, 1).toordinal()
 
+WIDE_SPACES = "[\u00a0\u202f]"
 SPLIT = (
     r"^\s*(?P<date>\d{8}|.*?)"
     r"(?:[ Tt_,;-]*(?P<time>\d\d?:\d\d.*|\d\d?[ -]?[AaPp][Mm].*)|[ Tt_-]+(?P<digits>\d{6}(?:\D.*)?))?\s*$"
@@ -39,6 +41,7 @@ class TimeOfDay(NamedTuple):
 
 
 def split_stamp(text: str) -> tuple[str, str]:
+    text = re.sub(WIDE_SPACES, " ", text)
     if match := re.fullmatch(rf"\s*({_COMPACT})[ Tt_-]*(\d{{4}}|\d{{6}})?\s*", text):
         return match[1], match[2] or ""
     match = re.match(SPLIT, text[:80], re.ASCII)
@@ -64,9 +67,9 @@ def date_readings(text: str) -> dict[str, int]:
 
     A date with its month in letters is under ``named``.
     """
-    text = re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", _WEEKDAY.sub("", text[:40].lower().strip(" ,\"'")))
-    if re.fullmatch(r"\d{8}", text, re.ASCII):
-        orders = {"ymd": (text[:4], text[4:6], text[6:])}
+    text = _ORNAMENTS.sub("", text[:40].lower().strip(" ,\"'"))
+    if match := _YEAR_FIRST.fullmatch(text):
+        orders = {"ymd": (match[1], match[2], match[3])}
     else:
         match = _THREE_PARTS.fullmatch(text) or re.fullmatch(r"(\d\d)(\d\d|[a-z]{3})(\d\d|\d{4})", text, re.ASCII)
         if not match:
@@ -95,7 +98,7 @@ def likely_orders(texts: list[str], readings: list[dict[str, int]]) -> list[str]
     days = {order: [each[order] for each in readings if order in each] for order in ("ymd", "dmy", "mdy", "named")}
     most = max(map(len, days.values()))
     orders = [order for order, read in days.items() if len(read) == most]
-    if most > 1:
+    if most > 1 and len(orders) > 1:
         # With two-digit years, a wrong order makes each next day a year later.
         steps = {order: median(abs(b - a) for a, b in pairwise(days[order])) for order in orders}
         orders = [order for order in orders if steps[order] < 300] or orders
@@ -108,7 +111,7 @@ def read_time_of_day(text: str) -> TimeOfDay | None:
     """``14:30``, ``2:30:00 PM``, ``143000``, ``14:30:00.000 GMT+0300``. A blank is midnight."""
     if not text:
         return TimeOfDay(0)
-    match = _TIME_OF_DAY.fullmatch(text[:80].lower().replace("\u202f", " "))
+    match = _TIME_OF_DAY.fullmatch(re.sub(WIDE_SPACES, " ", text[:80].lower()))
     if not match:
         return None
     digits = match["digits"]

@@ -1,11 +1,14 @@
 """Text in columns: finding the separator, the header and the rows, whatever stands above or below them."""
 
+import codecs
 import csv
 import re
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 from pyarrow import csv as arrow_csv
 
 from tradesim.errors import TradesimError
@@ -22,9 +25,13 @@ from tradesim.market.reading.dates import stamp_kind
 from tradesim.market.reading.numbers import is_number
 from tradesim.market.reading.table import Table, shortened
 
+Content: TypeAlias = NDArray[np.uint8]
+"""A file's bytes. An array, because numpy fills a large one three times as fast as Python fills ``bytes``."""
+
+HEAD_BYTES = 1 << 18
 _SEPARATORS = ("\t", ";", ",", "|", " ")
-_HEAD_BYTES = 1 << 20
-_HEAD_LINES = 300
+_HEAD_LINES = 120
+_FEW_TEXTS = pa.dictionary(pa.int32(), pa.string())
 
 
 @dataclass(frozen=True)
@@ -37,14 +44,17 @@ class _Head:
     """Which of the rows look like bars."""
 
 
-def read_delimited(name: str, content: bytes) -> Table:
+def read_delimited(name: str, content: Content) -> Table:
     """The table in UTF-8 text."""
-    content = _plain_lines(content)
+    if content[:3].tobytes() == codecs.BOM_UTF8:
+        content = content[3:]
+    if re.search(rb"\r[^\n]", content[:HEAD_BYTES].tobytes()):
+        content = _replaced(content, rb"\r\r?\n|\r", b"\n")
     line_count = _count_lines(content)
     limits.check_shape(name, rows=line_count)
     head = _split_head(name, content)
     if head.separator == " ":
-        content = re.sub(rb"(?m)^ +| +(?=[ \r\n]|\Z)", b"", content)
+        content = _replaced(content, rb"(?m)^ +(?=\S)|(?<=\S) +(?=[\r\n]|\Z)|(?<= ) +", b"")
     sample = [head.rows[index] for index in head.data[:SAMPLE_ROWS]]
     widths = [len(row) for row in sample]
     width = max(widths, key=widths.count)
@@ -59,43 +69,32 @@ def read_delimited(name: str, content: bytes) -> Table:
         positions = named_columns(name, titles, sample)
     while first < head.data[0] and not any(map(_is_stamp_or_number, head.rows[first])):
         first += 1
-    start = 0
-    for _ in range(first):
-        start = content.index(b"\n", start) + 1
+    body = content[np.flatnonzero(content[:HEAD_BYTES] == ord("\n"))[first - 1] + 1 :] if first else content
 
-    cells, skipped = _parse(name, pa.py_buffer(content).slice(start), head.separator, width, positions, first)
-    lines = np.delete(np.arange(first + 1, line_count + 1), [line - first - 1 for line in skipped])
-    if len(lines) != cells.num_rows:
+    cells, skipped = _parse(name, body, head.separator, width, positions, first)
+    if first + cells.num_rows + len(skipped) < line_count:
         raise _open_quote(name, content)
     decimals = {len(row[positions[price]].replace(",", ".").partition(".")[2]) for row in sample for price in PRICES}
     return Table(
         name,
         {meaning: cells.column(str(position)) for meaning, position in positions.items()},
         {meaning: titles[position] for meaning, position in positions.items()},
-        lines,
+        first + 1,
+        tuple(skipped),
         separator=head.separator,
         written_decimals=decimals.pop() if len(decimals) == 1 else None,
         symbol=_ticker(head.rows[:first], positions["close"]),
-        text_rows=len(skipped),
     )
 
 
-def _plain_lines(content: bytes) -> bytes:
-    """With every line ended by LF or CRLF, so that lines can be counted."""
-    content = content.removeprefix(b"\xef\xbb\xbf")
-    codes = np.frombuffer(content, np.uint8)
-    if b"\r" in content:
-        returns = np.flatnonzero(codes[:-1] == ord("\r"))
-        if content.endswith(b"\r") or (codes[returns + 1] != ord("\n")).any():
-            return re.sub(rb"\r+\n|\r", b"\n", content)
-    return content
+def _replaced(content: Content, pattern: bytes, new: bytes) -> Content:
+    return np.frombuffer(re.sub(pattern, new, content.tobytes()), np.uint8)
 
 
-def _count_lines(content: bytes) -> int:
-    codes = np.frombuffer(content, np.uint8)
-    pieces = range(0, len(codes), _HEAD_BYTES)
-    ends = sum(int(np.count_nonzero(codes[start : start + _HEAD_BYTES] == ord("\n"))) for start in pieces)
-    return ends + (not content.endswith(b"\n"))
+def _count_lines(content: Content) -> int:
+    # In pieces that stay in the processor's cache.
+    pieces = (content[start : start + HEAD_BYTES] for start in range(0, len(content), HEAD_BYTES))
+    return sum(int(np.count_nonzero(piece == ord("\n"))) for piece in pieces) + (content[-1:].tobytes() != b"\n")
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -112,13 +111,17 @@ def _is_stamp_or_number(cell: str) -> bool:
     return is_number(cell) or stamp_kind(cell) is not None
 
 
+def _count_numbers(row: list[str]) -> int:
+    return sum(map(is_number, row))
+
+
 def _is_data(row: list[str]) -> bool:
-    numbers = sum(map(is_number, row))
+    numbers = _count_numbers(row)
     return numbers >= 5 or (numbers >= 1 and any(stamp_kind(cell) for cell in row[:12]))
 
 
-def _split_head(name: str, content: bytes) -> _Head:
-    lines = content[:_HEAD_BYTES].decode(errors="ignore").split("\n")[:_HEAD_LINES]
+def _split_head(name: str, content: Content) -> _Head:
+    lines = content[:HEAD_BYTES].tobytes().decode(errors="ignore").split("\n", _HEAD_LINES)[:_HEAD_LINES]
     opening = next((line.strip() for line in lines if line.strip()), "")
     if not opening:
         raise TradesimError(f"{name} is empty.")
@@ -130,7 +133,7 @@ def _split_head(name: str, content: bytes) -> _Head:
         rows = [_cells(line.rstrip("\r"), separator) for line in lines]
         data = [index for index, row in enumerate(rows) if len(row) > 1 and _is_data(row)]
         # Details above the table, such as "Exported,2024-01-31", are narrower than its rows.
-        data = [index for index in data if sum(map(is_number, rows[index])) >= 4] or data
+        data = [index for index in data if _count_numbers(rows[index]) >= 4] or data
         if data and 2 * len(data) > sum(bool(re.search(r"\d.*\d", line)) for line in lines[data[0] :]) // 2:
             return _Head(separator, rows, data)
     raise TradesimError(
@@ -159,13 +162,15 @@ def _first_bar_line(head: _Head) -> int:
 
 def _titles(name: str, head: _Head, header: int, row: list[str]) -> list[str]:
     titles = head.rows[header]
+    if len(titles) == len(row) - 1 and row[-1] and stamp_kind(row[0]):
+        if title_meaning(titles[0]) != "stamp":
+            titles = ["", *titles]  # R leaves the column of row names unnamed.
+        elif stamp_kind(row[1]) == "time_of_day":
+            titles = [titles[0], "time", *titles[1:]]
+    width = len(titles)
     while titles and not titles[-1]:
         titles = titles[:-1]
-    if len(titles) < len(row) and len(row) > 1 and stamp_kind(row[0]) and title_meaning(titles[0]) != "stamp":
-        return ["", *titles, *[""] * (len(row) - len(titles) - 1)]  # R leaves the column of row names unnamed.
-    if len(titles) < len(row) and stamp_kind(row[1]) == "time_of_day" and title_meaning(titles[1]) != "stamp":
-        titles = [titles[0], "time", *titles[1:]]
-    if len(titles) > len(row) or any(row[len(titles) :]):
+    if len(titles) > len(row) or any(row[width:]):
         raise TradesimError(
             f"{name}, line {head.data[0] + 1}: it has {len(row)} fields, but the header names {len(titles)} columns."
             + (
@@ -185,7 +190,7 @@ def _ticker(rows: list[list[str]], position: int) -> str | None:
 
 
 def _parse(
-    name: str, body: pa.Buffer, separator: str, width: int, positions: dict[str, int], lines_above: int
+    name: str, body: Content, separator: str, width: int, positions: dict[str, int], lines_above: int
 ) -> tuple[pa.Table, list[int]]:
     """The wanted columns, and the lines of words that were passed over."""
     skipped: list[int] = []
@@ -200,33 +205,36 @@ def _parse(
         broken.append(TradesimError(f"{name}, line {line}: {cause}: {shortened(row.text, 80)!r}."))
         return "error"
 
-    def read(*, clean: bool) -> pa.Table:
+    def read(text: Content | bytes, *, clean: bool) -> pa.Table:
         types = {
             str(position): pa.float64() if clean and meaning not in TEXT_MEANINGS else pa.string()
             for meaning, position in positions.items()
         }
+        if "time_of_day" in positions:
+            # Few different dates and times of day fill millions of rows.
+            types |= {str(positions[meaning]): _FEW_TEXTS for meaning in ("stamp", "time_of_day")}
         return arrow_csv.read_csv(
-            pa.BufferReader(body),
+            pa.BufferReader(pa.py_buffer(text)),
             # Only a single thread can tell the number of a line.
-            arrow_csv.ReadOptions(column_names=list(map(str, range(width))), use_threads=clean),
+            arrow_csv.ReadOptions(column_names=list(map(str, range(width))), use_threads=clean, block_size=1 << 22),
             arrow_csv.ParseOptions(
                 delimiter=separator, ignore_empty_lines=False, invalid_row_handler=None if clean else on_other_width
             ),
-            arrow_csv.ConvertOptions(column_types=types, include_columns=list(types)),
+            arrow_csv.ConvertOptions(column_types=types, include_columns=list(types), null_values=[""]),
         )
 
     try:
-        return read(clean=True), skipped
+        return read(body, clean=True), skipped
     except pa.ArrowInvalid:
         pass  # Some row is ragged, or some number is not plain. Read them as text, and look closer.
     try:
-        return read(clean=False), skipped
+        return read(body.tobytes().decode(errors="replace").encode(), clean=False), skipped
     except pa.ArrowInvalid as error:
-        raise (broken[0] if broken else _open_quote(name, body.to_pybytes(), lines_above)) from error
+        raise (broken[0] if broken else _open_quote(name, body, lines_above)) from error
 
 
-def _open_quote(name: str, content: bytes, lines_above: int = 0) -> TradesimError:
-    for line, text in enumerate(content.split(b"\n"), lines_above + 1):
+def _open_quote(name: str, content: Content, lines_above: int = 0) -> TradesimError:
+    for line, text in enumerate(content.tobytes().split(b"\n"), lines_above + 1):
         if text.count(b'"') % 2:
             return TradesimError(f"{name}, line {line}: a quotation mark is not closed on its line.")
     return TradesimError(f"{name} cannot be split into rows: a line is far too long, or its quotes are unbalanced.")

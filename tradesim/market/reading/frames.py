@@ -4,7 +4,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
 import pyarrow as pa
 
 from tradesim.errors import TradesimError
@@ -65,7 +64,6 @@ def _table(name: str, levels: list[tuple[str, ...]], rows: int, column: Callable
         name,
         {meaning: columns[position] for meaning, position in positions.items()},
         {meaning: titles[position] for meaning, position in positions.items()},
-        np.arange(1, rows + 1),
         row_noun="row",
         symbol=others[0] if others and len(levels[positions["close"]]) > 1 else None,
     )

@@ -1,6 +1,7 @@
 """Numbers as people write them: 1,234.5, 1.234,5, $1 234.50, 12.3K."""
 
 import re
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +19,7 @@ _SURE_DECIMAL = (
 )
 
 
+@lru_cache(maxsize=4_096)
 def is_number(cell: str) -> bool:
     """Whether a cell is a number in any spelling."""
     if len(cell) > 40 or re.search(r"\d \d{1,2}(\D|$)|\d \d{4}", cell):

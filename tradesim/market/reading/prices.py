@@ -60,10 +60,11 @@ def drop_filler(rows: Rows, timeframe_seconds: int) -> None:
     flat = (high == low) & (volume == 0)
     if not has_volume:
         flat[1:] &= close[1:] == close[:-1]
-    copied = np.r_[False, high[1:] != low[1:]]
+    copies = np.flatnonzero(close[1:] == close[:-1]) + 1
     for values in rows.values.values():
-        copied[1:] &= values[1:] == values[:-1]
-    idle = flat | copied
+        copies = copies[values[copies] == values[copies - 1]]
+    idle = flat.copy()
+    idle[copies[high[copies] != low[copies]]] = True
     if not idle.any():
         return
 

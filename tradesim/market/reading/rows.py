@@ -55,8 +55,8 @@ def read_values(table: Table) -> tuple[dict[str, Floats], Flags]:
     if not is_bar.all():
         for price in PRICES:
             is_bar |= has_digits(table, price)
-    for row in np.flatnonzero(is_bar[-5:]) + max(len(is_bar) - 5, 0):
-        is_bar[row] = not _SUMMARY.fullmatch(table.cell("stamp", row))
+    for row in range(len(is_bar))[-5:]:
+        is_bar[row] &= not _SUMMARY.fullmatch(table.cell("stamp", row))
     if not is_bar.any():
         raise TradesimError(f"{table.name} holds no bars: no row has prices.")
     return values, is_bar
@@ -71,13 +71,14 @@ def check_cells(rows: Rows) -> None:
     faults = []
     for meaning, values in rows.values.items():
         least = 0 if meaning in (*VOLUMES, "spread") else 1 / _LARGEST
-        if not (values.min() >= least and values.max() < _LARGEST * (1e6 if meaning in VOLUMES else 1)):
-            usable = (values >= least) & (values < _LARGEST * (1e6 if meaning in VOLUMES else 1))
-            faults.append((int(usable.argmin()), meaning))
+        most = _LARGEST**2 if meaning in VOLUMES else _LARGEST
+        if not least <= values.min() <= values.max() < most:
+            faults.append((int(((values >= least) & (values < most)).argmin()), meaning))
     if faults:
         position, meaning = min(faults, key=lambda fault: fault[0])
         cell, value = rows.table.cell(meaning, int(rows.index[position])), rows.values[meaning][position]
-        fault = "is not a number" if np.isnan(value) else "is far too large" if value > 1 else "is not above zero"
+        too_small = "is below zero" if value < 0 else "is not above zero"
+        fault = "is not a number" if np.isnan(value) else "is far too large" if value > 1 else too_small
         cause = f"{cell!r} {fault}" if cell else "is blank or not a number"
         raise rows.error(position, f"the {meaning.replace('_', ' ')} {cause}. Mend or delete that row.")
     volumes = [rows.values.pop(meaning) for meaning in VOLUMES if meaning in rows.values]

@@ -8,11 +8,12 @@ from io import BufferedIOBase
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+import numpy as np
 from charset_normalizer import from_bytes
 
 from tradesim.errors import TradesimError
 from tradesim.market.reading import limits
-from tradesim.market.reading.delimited import read_delimited
+from tradesim.market.reading.delimited import HEAD_BYTES, Content, read_delimited
 from tradesim.market.reading.frames import read_parquet
 from tradesim.market.reading.table import Table
 
@@ -47,7 +48,7 @@ def read_file(path: Path) -> Table:
         raise TradesimError(f"Cannot read {path}: {error.strerror or error}.") from error
 
 
-def _content(path: Path, signature: bytes) -> bytes:
+def _content(path: Path, signature: bytes) -> Content:
     try:
         if signature.startswith(b"\x1f\x8b"):
             with gzip.open(path) as file:
@@ -57,7 +58,7 @@ def _content(path: Path, signature: bytes) -> bytes:
                 return _unpacked(path.name, member)
     except _DAMAGED as error:
         raise TradesimError(f"Cannot unpack {path.name}: it is damaged, cut short or encrypted.") from error
-    return path.read_bytes()
+    return np.fromfile(path, np.uint8)
 
 
 def _bar_file(name: str, archive: zipfile.ZipFile) -> zipfile.ZipInfo:
@@ -76,18 +77,23 @@ def _bar_file(name: str, archive: zipfile.ZipFile) -> zipfile.ZipInfo:
     return tables[0]
 
 
-def _unpacked(name: str, file: IO[bytes] | BufferedIOBase) -> bytes:
+def _unpacked(name: str, file: IO[bytes] | BufferedIOBase) -> Content:
     # Measured before it is kept: a gzip file does not state its size.
     size = 0
     while piece := file.read(1 << 22):
         size += len(piece)
         limits.check_bytes(name, size)
     file.seek(0)
-    return file.read()
+    return np.frombuffer(file.read(), np.uint8)
 
 
-def _as_utf8(name: str, content: bytes) -> bytes:
-    text = from_bytes(content).best()
+def _as_utf8(name: str, content: Content) -> Content:
+    # Whole lines, and in UTF-16 whole characters.
+    head = content[:HEAD_BYTES].tobytes()
+    end = head.rfind(b"\n") if len(content) > HEAD_BYTES else -1
+    text = from_bytes(head[: end + end % 2] if end > 0 else head).best()
     if text is None:
         raise TradesimError(f"{name} is not text. Bars are read from CSV, zipped CSV and Parquet files.")
-    return text.output()
+    if text.encoding in ("ascii", "utf_8"):
+        return content
+    return np.frombuffer(str(content.data, text.encoding, "replace").encode(errors="replace"), np.uint8)

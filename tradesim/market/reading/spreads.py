@@ -13,7 +13,7 @@ from tradesim.market.reading.symbols import pair_digits
 
 _MOST_DIGITS = 10
 _NO_GRID = -1
-_BLOCK_BARS, _SAMPLED_BARS = 512, 32
+_BLOCK_BARS, _SAMPLED_BARS = 1_024, 24
 _WIDE = 0.0005
 """A usual spread of this part of the price is wider than brokers quote on a liquid symbol."""
 
@@ -28,6 +28,8 @@ def read_spread(rows: Rows, symbol: str | None) -> tuple[Floats | None, int | No
     if "spread" not in rows.values:
         return None, digits
     recorded = rows.values["spread"]
+    if "pip" in rows.table.titles["spread"].lower() and digits is not None:
+        return recorded / 10 ** (digits - (digits in (3, 5))), digits
     head = recorded[:10_000]
     usual = float(np.median(head[head > 0])) if head.any() else 0.0
     price = float(rows.values["close"][0])
@@ -37,12 +39,13 @@ def read_spread(rows: Rows, symbol: str | None) -> tuple[Floats | None, int | No
         rows.repairs.append("left out the spread column: it is neither whole points nor a price difference")
         return None, digits
 
-    stated = _stated_digits(rows, symbol, price)
+    customary = pair_digits(symbol)
+    if customary is not None and (digits is None or digits > customary):
+        return recorded / 10**customary, digits  # Mid or averaged prices, whose last digit is no broker's.
     if digits is None:
-        if (usual_digits := pair_digits(symbol)) is not None:
-            return recorded / 10**usual_digits, None
         rows.repairs.append("left out the spread column: the prices lie on no grid, so a point has no known size")
         return None, None
+    stated = customary or _exported_digits(rows, price)
     if stated is not None and stated > digits and (usual / 10**digits > _WIDE * price or not usual):
         # Round prices, or a tick of several points.
         return recorded / 10**stated, stated
@@ -68,23 +71,22 @@ def _grid_digits(rows: Rows) -> Ints:
     sampled = firsts[:, None] + np.arange(_SAMPLED_BARS) % (len(rows) - firsts[:, None])
     prices = np.concatenate([price[sampled] for price in rows.prices()], axis=1)
     digits = np.full(len(firsts), _NO_GRID)
-    for places in range(_MOST_DIGITS, -1, -1):
+    for places in range(_MOST_DIGITS + 1):
         points = prices * 10.0**places
         on_grid = (abs(points - np.rint(points)) < 1e-4) & (points > 0.5) & (points < 1e11)
         # A stray price with one more digit must not shrink the point.
-        digits[on_grid.mean(axis=1) >= 0.8] = places
+        digits[(digits == _NO_GRID) & (on_grid.mean(axis=1) >= 0.8)] = places
+        if (digits != _NO_GRID).all():
+            break
     if len(digits) > 1 and len(rows) - firsts[-1] < _SAMPLED_BARS:
         digits[-1] = digits[-2]
     return digits
 
 
-def _stated_digits(rows: Rows, symbol: str | None, price: float) -> int | None:
-    """The digits that the symbol should have, by custom or by MetaTrader's export, which writes exactly that many."""
-    written, customary = rows.table.written_decimals, pair_digits(symbol)
-    if customary is not None:
-        return customary
-    exported = rows.table.titles.get("tick_volume", "").strip("<>").upper() == "TICKVOL"
+def _exported_digits(rows: Rows, price: float) -> int | None:
+    """MetaTrader's own export writes exactly the symbol's digits."""
+    written = rows.table.written_decimals
+    if written is None or rows.table.titles.get("tick_volume", "").strip("<>").upper() != "TICKVOL":
+        return None
     # No broker quotes eight figures: those zeros are padding.
-    return (
-        written if exported and written is not None and written <= _MOST_DIGITS and price * 10**written < 1e7 else None
-    )
+    return written if written <= _MOST_DIGITS and price * 10**written < 1e7 else None

@@ -12,7 +12,7 @@ from tradesim.errors import TradesimError
 from tradesim.market.bars import DAY
 from tradesim.market.reading import dates
 from tradesim.market.reading.limits import FIRST_YEAR, LAST_YEAR
-from tradesim.market.reading.numbers import read_numbers, rough_number
+from tradesim.market.reading.numbers import rough_number
 from tradesim.market.reading.table import Column, Table, distinct, to_numpy
 from tradesim.market.zones import UTC_ZONE, Zone, parse_zone
 
@@ -42,11 +42,11 @@ def read_stamps(table: Table, wanted: Flags, date_order: str | None) -> Stamps:
         sample = [table.cell("stamp", row) for row in np.flatnonzero(wanted[:1_000])[:9]]
         kinds = [dates.stamp_kind(cell) for cell in sample]
         if 2 * (kinds.count("epoch") + kinds.count("serial")) > len(kinds):
-            stamps = _counted(table, serial="serial" in kinds)
+            stamps = _counted(table, wanted, serial="serial" in kinds)
         else:
             stamps = _written(table, wanted, date_order)
     if "time_of_day" in table.columns:
-        stamps = _with_time_of_day(table, wanted, stamps, table.columns["time_of_day"].cast(pa.string()))
+        stamps = _with_time_of_day(table, wanted, stamps, table.columns["time_of_day"])
     unread = wanted & ((stamps.wall_time < _EARLIEST) | (stamps.wall_time >= _LATEST))
     if unread.any():
         raise _unreadable(table, int(unread.argmax()))
@@ -79,15 +79,13 @@ def _typed(column: Column) -> Stamps:
     return Stamps(time + offset, offset)
 
 
-def _counted(table: Table, *, serial: bool) -> Stamps:
+def _counted(table: Table, wanted: Flags, *, serial: bool) -> Stamps:
     """Seconds or their thousandths since 1970, or a spreadsheet's days since 1900."""
     try:
         count = to_numpy(table.columns["stamp"].cast(pa.float64(), safe=False), np.float64, np.nan)
     except pa.ArrowInvalid:
-        count = read_numbers(table, ["stamp"])["stamp"]
-        if serial:
-            texts, codes = distinct(table.columns["stamp"])
-            count = np.array(list(map(rough_number, texts)))[codes]
+        texts, codes = distinct(table.columns["stamp"], wanted)
+        count = np.array(list(map(rough_number, texts)))[codes]
     count = np.where(abs(count) < 1e20, count, np.nan)
     if serial:
         seconds = (count - _SPREADSHEET_1970) * DAY
@@ -105,9 +103,9 @@ def _counted(table: Table, *, serial: bool) -> Stamps:
 
 
 def _written(table: Table, wanted: Flags, date_order: str | None) -> Stamps:
-    column = table.columns["stamp"].cast(pa.string())
     if "time_of_day" in table.columns and not dates.split_stamp(table.cell("stamp", int(wanted.argmax())))[1]:
-        return Stamps(_midnights(table, wanted, column, date_order))
+        return Stamps(_midnights(table, wanted, table.columns["stamp"], date_order))
+    column = table.columns["stamp"].cast(pa.string())
     day, time = _split(column, column[int(wanted.argmax())].as_py() or "")
     stamps = Stamps(_midnights(table, wanted, day, date_order))
     return _with_time_of_day(table, wanted, stamps, time)
@@ -117,13 +115,14 @@ def _split(column: Column, first: str) -> tuple[Column, Column]:
     """The dates and the times of day."""
     day, time = dates.split_stamp(first)
     lengths = pc.min_max(pc.binary_length(column)).as_py()
-    if time and first.isascii() and lengths["min"] == lengths["max"] and re.match(r"\d{4}\D?\d\d\D?\d\d$", day):
+    padded = time and first.startswith(day) and re.fullmatch(r"\d{4}\D?\d\d\D?\d\d", day)
+    if padded and lengths["min"] == lengths["max"] and pc.all(pc.string_is_ascii(column)).as_py():
         # Cutting at a fixed place is several times faster than the pattern.
-        if first.startswith(day) and pc.all(pc.string_is_ascii(column)).as_py():
-            raw = column.cast(pa.binary())
-            cuts = ((0, len(day)), (first.rindex(time), len(first)))
-            left, right = (pc.binary_slice(raw, start, stop).cast(pa.string()) for start, stop in cuts)
-            return left, right
+        raw = column.cast(pa.binary())
+        cuts = ((0, len(day)), (first.rindex(time), len(first)))
+        left, right = (pc.binary_slice(raw, start, stop).cast(pa.string()) for start, stop in cuts)
+        return left, right
+    column = pc.replace_substring_regex(column, dates.WIDE_SPACES, " ")
     if re.fullmatch(r"\d{8}", day) and time.isdigit():
         parts = pc.extract_regex(column, r"^\s*(?P<date>\d{8})[ Tt_-]*(?P<time>.*)$")
         return pc.struct_field(parts, "date"), pc.struct_field(parts, "time")
@@ -132,9 +131,8 @@ def _split(column: Column, first: str) -> tuple[Column, Column]:
 
 
 def _midnights(table: Table, wanted: Flags, column: Column, date_order: str | None) -> Ints:
-    texts, codes = distinct(column)
-    used = np.bincount(codes[wanted], minlength=len(texts)) > 0
-    readings = [dates.date_readings(text) if is_used else {} for text, is_used in zip(texts, used, strict=True)]
+    texts, codes = distinct(column, wanted)
+    readings = [dates.date_readings(text) for text in texts]
     if not any(readings):
         raise _unreadable(table, int(wanted.argmax()))
     orders = dates.likely_orders(texts, readings)
@@ -148,25 +146,23 @@ def _midnights(table: Table, wanted: Flags, column: Column, date_order: str | No
             "and no other date settles it. Pass --date-order dmy or --date-order mdy.",
         )
     (order,) = orders
-    # "05 Jan 2024" and 2024-01-05 mean one day, however the rest are written.
-    days = [each.get(order, each.get("named", each.get("ymd") if text[:4].isdigit() and len(text) > 6 else None))
-            for text, each in zip(texts, readings, strict=True)]  # fmt: skip
+    days = [each.get(order) for each in readings]
     clashes = [code for code, day in enumerate(days) if day is None and readings[code]]
     if clashes:
+        reason = "--date-order says" if order == date_order else "the other dates are"
         raise table.error(
             int((wanted & (codes == clashes[0])).argmax()),
-            f"the date {texts[clashes[0]]!r} is not written {_ORDER_WORDS[order]}, as "
-            f"{'--date-order says' if order == date_order else 'the other dates are'}. One format must hold throughout.",
+            f"the date {texts[clashes[0]]!r} is not written {_ORDER_WORDS[order]}, as {reason}. "
+            "One format must hold for the whole file.",
         )
-    return np.array([_UNREAD if day is None else day * DAY for day in days])[codes]
+    return np.array([_UNREAD if day is None else day * DAY for day in days]).take(codes)
 
 
 def _with_time_of_day(table: Table, wanted: Flags, stamps: Stamps, column: Column) -> Stamps:
-    texts, codes = distinct(column)
-    used = np.bincount(codes[wanted], minlength=len(texts)) > 0
-    texts = _spelled_out([text if is_used else "" for text, is_used in zip(texts, used, strict=True)])
-    times = [dates.read_time_of_day(text) for text in texts]
-    wall_time = stamps.wall_time + np.array([_UNREAD if time is None else time.seconds for time in times])[codes]
+    texts, codes = distinct(column, wanted)
+    times = [dates.read_time_of_day(text) for text in _spelled_out(texts)]
+    wall_time = np.array([_UNREAD if time is None else time.seconds for time in times]).take(codes)
+    wall_time += stamps.wall_time
     places = {time.place for time in times if time and time.place}
     if len(places) > 1:
         raise TradesimError(
@@ -175,8 +171,8 @@ def _with_time_of_day(table: Table, wanted: Flags, stamps: Stamps, column: Colum
     stated = np.array([time is None or time.offset is not None for time in times])
     if not any(time and time.offset is not None for time in times):
         return Stamps(wall_time, stamps.offset, parse_zone(places.pop()) if places else stamps.zone)
-    if not stated[used].all():
-        row = int((wanted & ~stated[codes]).argmax())
+    if (unstated := wanted & ~stated[codes] & (wall_time >= _EARLIEST)).any():
+        row = int(unstated.argmax())
         raise table.error(row, f"{stamp_text(table, row)!r} has no offset from UTC, though other stamps have one.")
     return Stamps(wall_time, np.array([(time and time.offset) or 0 for time in times])[codes])
 

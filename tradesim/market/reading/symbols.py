@@ -2,12 +2,9 @@
 
 import re
 
-import numpy as np
-import pyarrow as pa
-
+from tradesim.arrays import Flags
 from tradesim.errors import TradesimError
-from tradesim.market.reading.rows import Rows
-from tradesim.market.reading.table import distinct, shortened
+from tradesim.market.reading.table import Table, distinct, shortened
 
 _CURRENCIES = "USD|EUR|GBP|JPY|CHF|AUD|NZD|CAD|SEK|NOK|DKK|PLN|HUF|CZK|TRY|ZAR|MXN|SGD|HKD|CNH|CNY|ILS|RUB|INR|BRL|THB"
 _MAJORS = "USD|EUR|GBP|JPY|CHF|AUD|NZD|CAD"
@@ -24,13 +21,12 @@ _NOT_A_SYMBOL = re.compile(
 )
 
 
-def guess_symbol(rows: Rows, *, from_name: bool) -> str | None:
+def guess_symbol(table: Table, is_bar: Flags, *, from_name: bool) -> str | None:
     """The symbol in a column or the header, or else in the file's name. Several symbols are an error."""
-    table = rows.table
     stated = table.symbol
     if "symbol" in table.columns:
-        texts, codes = distinct(table.columns["symbol"].cast(pa.string()))
-        names = sorted({texts[code].upper() for code in np.unique(codes[rows.index])} - {""})
+        texts, _ = distinct(table.columns["symbol"], is_bar)
+        names = sorted({text.upper() for text in texts} - {""})
         if len(names) > 1:
             listed = shortened(", ".join(names[:20]), 60)
             raise TradesimError(f"{table.name} holds {len(names):,} symbols ({listed}). Give a file with one symbol.")

@@ -1,0 +1,37 @@
+"""``tradesim data``: what was read from a file of bars."""
+
+from pathlib import Path
+
+import click
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--timezone", metavar="ZONE", help="The clock of stamps that carry none: Europe/Athens, UTC+2, NY+7.")
+@click.option("--timeframe", metavar="NAME", help="Build longer bars, such as H1, from the file's.")
+@click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read a date such as 01/02/2024.")
+@click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
+def data(file: Path, timezone: str | None, timeframe: str | None, date_order: str | None, as_json: bool) -> None:
+    """Show what a file of bars holds, and any gaps or repairs.
+
+    FILE is a CSV, zipped CSV or Parquet file from MetaTrader or any other source. It is read as --data would read it,
+    and is not changed.
+
+    \b
+    Example:
+      tradesim data EURUSD_M1.csv --timeframe H1
+    """
+    from tradesim.market.clock import read_clock
+    from tradesim.market.reading import read_bars
+    from tradesim.reports.bars import bars_json, show_bars
+
+    bars = read_bars(file, timezone=timezone, timeframe=timeframe, date_order=date_order)
+    clock = read_clock(bars)
+    if as_json:
+        from tradesim.reports.files import json_text
+
+        click.echo(json_text(bars_json(bars, clock)))
+    else:
+        from rich.console import Console
+
+        show_bars(bars, clock, Console())

@@ -1,0 +1,244 @@
+"""Walking the price through a bar in which orders may fill.
+
+A bar tells how far the price went but not in what order. Wherever that matters, the order worse for the trader is taken.
+"""
+
+from typing import NamedTuple
+
+import backtrader as bt
+
+from tradesim.account import kernel
+from tradesim.account.layout import ACCEPTED, LONG, NO_MARGIN, NO_PRICE, STOP, TARGET
+from tradesim.account.single import WHOLE_BAR
+from tradesim.arrays import Record, Records
+from tradesim.engines.cerebro.ledger import Ledger
+from tradesim.engines.cerebro.orders import DOWN, STOP_LIMITS, UP, OrderBook, Working
+
+# On plain integers the function's own source is quicker than a call into compiled code.
+fill_price = getattr(kernel.fill_price, "py_func", kernel.fill_price)
+_FIELDS = ["open", "high", "low", "close", "open_spread", "spread", "close_spread"]
+
+
+class Candle(NamedTuple):
+    """Bid prices and spreads in points."""
+
+    open: int
+    high: int
+    low: int
+    close: int
+    open_spread: int
+    spread: int
+    close_spread: int
+
+    def extreme(self, direction: int) -> int:
+        return self.high if direction == UP else self.low
+
+
+class Matcher:
+    def __init__(self, orders: OrderBook, ledger: Ledger) -> None:
+        self.orders, self.ledger, self.desk = orders, ledger, ledger.desk
+        self._tape, self._fine = self.desk.market.tape[_FIELDS], self.desk.market.fine[_FIELDS]
+        self._candle = Candle(*[0] * len(_FIELDS))
+        self._travel = 0
+        """The way that the price went to the latest trigger inside the candle. 0 at the open."""
+        self._postponed: list[Working] = []
+        """Limit orders that came alive inside the candle, perhaps after the price had been at their level."""
+
+    def play_bar(self, bar: int, closing: list[Working]) -> None:
+        """Play a bar of the tape. The ``closing`` orders fill at its close."""
+        desk, candle = self.desk, Candle._make(self._tape.item(bar))
+        self._open(candle, WHOLE_BAR)
+        quote = desk.market.tape[bar]
+        # Finer bars can have wider spreads than their bar, and so reach orders that it does not.
+        if not closing and not any(quote["fine_count"] or self._is_reached(each) for each in self.orders.nearest()):
+            self._after(desk.kernel.finish_bar())
+            return
+        if quote["fine_count"]:
+            for index in range(quote["first_fine"], quote["first_fine"] + quote["fine_count"]):
+                self._open(Candle._make(self._fine.item(index)), index)
+                self._cross(index)
+        else:
+            self._cross(WHOLE_BAR)
+        for working in closing:
+            if working.order.alive():
+                desk.account["time"] = quote["time"] + desk.market.bars.timeframe_seconds - 1
+                self._fill(working)
+        desk.kernel.close_bar()
+
+    def _open(self, candle: Candle, fine_index: int) -> None:
+        self._candle, self._travel = candle, 0
+        self._after(self.desk.kernel.open_bar(fine_index))
+        self._fill_where_we_stand()
+
+    def _cross(self, fine_index: int) -> None:
+        """Go from the open to the close, from one trigger to the next."""
+        candle, desk = self._candle, self.desk
+        first_extreme = DOWN if candle.close >= candle.open else UP  # MetaTrader's path.
+        seen = set()
+        while hits := self._hits():
+            working = min(hits.values(), key=self._outlook)
+            back = -working.direction
+            if back not in hits and (
+                desk.side == -back or (not self._travel and (back == first_extreme or not desk.side))
+            ):
+                seen.add(back)
+                self._move(candle.extreme(back), candle.spread)
+            self._go_to(working, candle.spread)
+
+        if desk.side in seen:  # The favourable extreme may have come before the position did.
+            self._move(candle.extreme(-desk.side), candle.spread)
+            self._move(candle.close, candle.close_spread)
+        else:
+            self._after(desk.kernel.cross(fine_index))
+        if candle.close_spread != candle.spread:
+            while due := [
+                each for each in self.orders.nearest() if self._meets(each, candle.close, candle.close_spread)
+            ]:
+                self._go_to(due[0], candle.close_spread)
+            self._move(candle.close, candle.close_spread)
+        for working in self._postponed:
+            if working.order.alive():
+                self.orders.queue(working)
+        self._postponed.clear()
+
+    def _hits(self) -> dict[int, Working]:
+        """For each direction, the first order that the candle reaches."""
+        candle, hits = self._candle, dict[int, Working]()
+        reached = [
+            each for each in self.orders.nearest() if self._meets(each, candle.extreme(each.direction), candle.spread)
+        ]
+        for working in sorted(
+            reached, key=lambda each: (each.direction * _bid_at(each, candle.spread), each.order.ref)
+        ):
+            hits.setdefault(working.direction, working)
+        return hits
+
+    def _is_reached(self, working: Working) -> bool:
+        candle = self._candle
+        extreme = candle.extreme(working.direction)
+        return self._meets(working, extreme, candle.spread) or self._meets(working, candle.close, candle.close_spread)
+
+    @staticmethod
+    def _meets(working: Working, bid: int, spread: int) -> bool:
+        price = bid + spread if working.side == LONG else bid
+        return bool(fill_price(working.level, working.direction, price, price))
+
+    def _outlook(self, working: Working) -> tuple[int, int]:
+        """The points that a fill would have won by the close, to choose the worst of two. Then the older one."""
+        end = self._candle.close
+        for child in sorted(working.children, key=lambda each: each.is_stop):
+            certain = child.direction == working.direction or self._meets(child, end, self._candle.close_spread)
+            if child.direction and (child.is_stop or certain) and self._is_reached(child):
+                end = child.level
+        return working.side * (end - working.level), working.order.ref
+
+    def _go_to(self, working: Working, spread: int) -> None:
+        self._move(_bid_at(working, spread), spread)
+        if not working.order.alive():  # A stop-out on the way took its position.
+            return
+        self._travel = working.direction
+        if working.is_stop and self.desk.side == -working.side:
+            limits = (each for each in (*self.orders.nearest(), *self._postponed) if not each.is_stop)
+            if any(each.side == working.side and each.order.alive() and self._is_reached(each) for each in limits):
+                self.desk.kernel.count_ambiguous()
+        self._trigger(working)
+        self._fill_where_we_stand()
+
+    def _fill_where_we_stand(self) -> None:
+        """Fill market orders and all that the quote has reached, oldest first."""
+        orders, account = self.orders, self.desk.account
+        while True:
+            bid, spread = int(account["bid"]), int(account["spread"])
+            due, orders.at_market = orders.at_market, []
+            while met := [each for each in orders.nearest() if self._meets(each, bid, spread)]:
+                for working in met:
+                    working.place = None
+                due += met
+            if not due:
+                return
+            for working in sorted(due, key=lambda each: each.order.ref):
+                if working.order.alive():
+                    self._trigger(working)
+
+    def _trigger(self, working: Working) -> None:
+        if working.order.exectype in STOP_LIMITS and not working.order.triggered:
+            working.order.triggered, working.place = True, None
+            working.read_level()
+            self._bring_alive(working)
+        else:
+            self._fill(working)
+
+    def _bring_alive(self, working: Working) -> None:
+        """Queue an order in mid-candle. Behind the price, a limit is granted only if it is sure to fill or would lose."""
+        candle, account = self._candle, self.desk.account
+        doubtful = (
+            self._travel
+            and working.direction == -self._travel
+            and not working.is_stop
+            and not self._meets(working, int(account["bid"]), int(account["spread"]))
+            and not self._meets(working, candle.close, candle.close_spread)
+            and self._outlook(working)[0] >= 0
+        )
+        if doubtful:
+            self._postponed.append(working)
+        else:
+            self.orders.queue(working)
+
+    def _fill(self, working: Working) -> None:
+        order = working.order
+        outcome = self.desk.trade(working.side * working.volume, self._slippage(working))
+        deals = self.ledger.new_deals()
+        if len(deals):
+            _label(deals, working)
+            self.ledger.tell(order, deals, complete=outcome == ACCEPTED)
+        if outcome != ACCEPTED:
+            order.margin() if outcome == NO_MARGIN else order.reject()
+            self.orders.notify(order)
+        self.orders.end(working)
+        for child in working.children:
+            if child.order.status == bt.Order.Accepted:
+                self.orders.activate(child)
+                self._bring_alive(child)
+
+    def _slippage(self, working: Working) -> int:
+        """A limit order has none. A stop-limit order slips as a stop does, but no further than its limit."""
+        slippage = 0 if working.order.exectype == bt.Order.Limit else self.desk.market.terms.slippage
+        if working.order.triggered:
+            account = self.desk.account
+            return min(slippage, working.side * int(_bid_at(working, account["spread"]) - account["bid"]))
+        return slippage
+
+    def _move(self, bid: int, spread: int) -> None:
+        self._after(self.desk.kernel.move(bid, spread))
+
+    def _after(self, deal_count: int) -> None:
+        """Deals that the kernel made by itself are a stop-out. Exits of brackets go with the position."""
+        if deal_count != self.ledger.deals_told:
+            self.ledger.tell_unordered()
+            if not self.desk.side:
+                for working in list(self.orders.live.values()):
+                    if working.parent and working.order.active():
+                        self.orders.cancel(working)
+
+
+def _bid_at(working: Working, spread: int) -> int:
+    """The bid at which an order's level is met: buying is at the ask."""
+    return working.level - spread if working.side == LONG else working.level
+
+
+def _label(deals: Records, working: Working) -> None:
+    """Write the levels that guard a position into its deals, as a ticket's own stop and target are."""
+    if not working.direction and not working.children:
+        return
+    for deal in deals:
+        if deal["is_entry"]:
+            _write_levels(deal, working.children, -working.side)
+        elif working.direction:
+            deal["reason"] = STOP if working.is_stop or working.order.triggered else TARGET
+            _write_levels(deal, [*working.siblings, *working.rivals, working], working.side)
+
+
+def _write_levels(deal: Record, exits: list[Working], side: int) -> None:
+    for each in exits:
+        if each.side == side and each.level != NO_PRICE:
+            deal["stop" if each.is_stop or each.order.triggered else "target"] = each.level

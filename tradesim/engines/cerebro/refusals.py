@@ -1,0 +1,66 @@
+"""What Backtrader offers and this broker does not. Each is refused by name, never ignored."""
+
+from collections.abc import Callable
+
+import backtrader as bt
+
+from tradesim.engines.cerebro.feed import Feed
+from tradesim.engines.cerebro.loop import NO_CHEATING
+from tradesim.errors import TradesimError
+from tradesim.market.market import Market
+
+_COSTS = (
+    "Costs belong to the market: set commission, swap, leverage and slippage in load_market or on the command line."
+)
+
+
+def _refused(name: str, why: str, harmless: tuple[object, ...] = ()) -> Callable[..., None]:
+    """A broker method that raises, unless it is given the value that describes this broker anyway."""
+
+    def method(self: object, *arguments: object, **keywords: object) -> None:
+        if not harmless or (*arguments, *keywords.values()) != harmless:
+            raise TradesimError(f"broker.{name} is not supported. {why}")
+
+    return method
+
+
+class RefusedCalls:
+    setcommission = _refused("setcommission", _COSTS)
+    addcommissioninfo = _refused("addcommissioninfo", _COSTS)
+    set_slippage_perc = _refused("set_slippage_perc", _COSTS)
+    set_slippage_fixed = _refused("set_slippage_fixed", _COSTS)
+    set_coc = _refused("set_coc", "Cheat-on-close fills at a price that has already gone.", (False,))
+    set_coo = _refused("set_coo", f"Cheat-on-open {NO_CHEATING}", (False,))
+    set_filler = _refused("set_filler", "Orders fill whole: tick volume says nothing of liquidity.", (None,))
+    set_eosbar = seteosbar = _refused("set_eosbar", "A Close order fills at the session's last close.", (False,))
+    set_checksubmit = _refused("set_checksubmit", "Margin is checked when an order fills.", (False,))
+    set_shortcash = _refused("set_shortcash", "A short position takes margin, as a long one does.")
+    set_int2pnl = _refused("set_int2pnl", "Swap always counts in a trade's commission.", (True,))
+    add_cash = _refused("add_cash", "Money paid in during a test would show as profit.")
+    set_fundmode = _refused("set_fundmode", "The account is not a fund.", (False,))
+    set_fundstartval = _refused("set_fundstartval", "The account is not a fund.")
+    set_fund_history = _refused("set_fund_history", "The account is not a fund.")
+    add_order_history = _refused("add_order_history", "For the figures of past deals, use tradesim report.")
+
+
+def traded_feed(cerebro: bt.Cerebro, market: Market) -> Feed:
+    """The one feed that a Cerebro trades, once its set-up has been checked."""
+    if cerebro.p.cheat_on_open:
+        raise TradesimError(f"cheat_on_open is refused: it {NO_CHEATING}")
+    for option in ("oldsync", "lookahead"):
+        if getattr(cerebro.p, option):
+            raise TradesimError(f"Cerebro's {option} option is not supported.")
+    sources = [data for data in cerebro.datas if not data._clone]
+    if len(sources) > 1:
+        raise TradesimError(
+            "Several symbols at once are not supported. Add one Feed, and resample it for more timeframes."
+        )
+    feed = sources[0] if sources else None
+    if not isinstance(feed, Feed) or feed.market is not market:
+        raise TradesimError("The broker trades on its own market's bars: add Feed(market) with the same market object.")
+    if feed._filters or any(data._clone and data.p.dataname is not feed for data in cerebro.datas):
+        raise TradesimError(
+            "Orders fill on the market's own bars, which cannot be filtered or resampled. Add the feed with adddata "
+            "first; resampledata then makes a copy of it."
+        )
+    return feed

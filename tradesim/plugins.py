@@ -1,0 +1,89 @@
+"""Users' own code: loading a class from ``FILE.py:Class``, and saying where that code failed."""
+
+import hashlib
+import sys
+import sysconfig
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import ModuleType
+from typing import TypeVar
+
+from tradesim.errors import TradesimError
+from tradesim.settings import suggestion
+
+Base = TypeVar("Base")
+
+_MODULE_PREFIX = "tradesim_plugin_"
+_LIBRARY_FOLDERS = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
+
+
+def names_a_file(name: str) -> bool:
+    """Whether ``name`` is meant as ``FILE.py`` or ``FILE.py:Class``, and not as a built-in's name."""
+    return name.lower().endswith(".py") or ".py:" in name.lower()
+
+
+def load_class(name: str, base: type[Base]) -> type[Base]:
+    """The subclass of ``base`` that ``FILE.py:Class`` names. ``FILE.py`` will do if it defines only one."""
+    # Split at the last colon, since a Windows drive letter has one too.
+    file, _, class_name = (name, "", "") if name.lower().endswith(".py") else name.rpartition(":")
+    module = _run_file(Path(file).expanduser())
+    classes = {key: value for key, value in vars(module).items() if isinstance(value, type) and issubclass(value, base)}
+    own = [key for key, value in classes.items() if value.__module__ == module.__name__]
+    if class_name in classes:
+        return classes[class_name]
+    if not own:
+        raise TradesimError(f"{file} defines no subclass of {base.__name__}.")
+    if class_name:
+        raise TradesimError(f"{file} has no {base.__name__} class {class_name!r}. {suggestion(class_name, own)}")
+    if len(own) > 1:
+        raise TradesimError(f"{file} defines {', '.join(own)}. Name one, as in {file}:{own[0]}.")
+    return classes[own[0]]
+
+
+def _run_file(path: Path) -> ModuleType:
+    try:
+        source = path.read_bytes()
+    except OSError as error:
+        raise TradesimError(f"Cannot read {path}: {error.strerror}.") from error
+    path = path.resolve()
+    # A name of its own, so that a file called random.py replaces nothing.
+    module = ModuleType(_MODULE_PREFIX + hashlib.sha256(bytes(path)).hexdigest()[:8])
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))  # For the modules beside it. Last, so that they shadow no library.
+    with blamed_on(f"Loading {path.name}"):
+        # Compiled afresh: cached bytecode would miss an edit of the same length made within the second.
+        exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+    return module
+
+
+@contextmanager
+def blamed_on(what: str) -> Iterator[None]:
+    """Turn a failure in a user's code into a TradesimError that names the file and the line."""
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        place = _users_line(error)
+        if isinstance(error, TradesimError):
+            raise TradesimError(f"{what}{place}: {error}") from error
+        cause = error.msg if isinstance(error, SyntaxError) else str(error)
+        raise TradesimError(f"{what} failed{place or _last_line(error)}: {type(error).__name__}: {cause}") from error
+
+
+def _users_line(error: BaseException) -> str:
+    if isinstance(error, SyntaxError) and error.filename:
+        return f" at {error.filename}, line {error.lineno}"
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        module, file = str(frame.f_globals.get("__name__")), frame.f_code.co_filename
+        is_library = module.partition(".")[0] == "tradesim" or file.startswith((*_LIBRARY_FOLDERS, "<frozen"))
+        if module.startswith(_MODULE_PREFIX) or not is_library:
+            return f" at {file}, line {line}"
+    return ""
+
+
+def _last_line(error: BaseException) -> str:
+    frame, line = list(traceback.walk_tb(error.__traceback__))[-1]
+    return f" inside {frame.f_globals.get('__name__')}, line {line}"

@@ -14,6 +14,7 @@ _ORNAMENTS = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? *|(?<=\d)(st
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.]?(\d\d)[-/.]?(\d\d)", re.ASCII)
 _THREE_PARTS = re.compile(r"(\d{1,4}|[a-z]{3,9})[-/., 年]+(\d\d?|[a-z]{3,9})[-/., 月]+(\d{1,4})[.日]?", re.ASCII)
 _COMPACT = r"(?:18|19|20|21)\d\d(?:0[1-9]|1[0-2])[0-3]\d"
+_PLAIN_TIME = re.compile(r"([01]\d|2[0-3]):([0-5]\d)(?::00)?", re.ASCII)
 _TIME_OF_DAY = re.compile(
     r"(?:(?P<hour>\d\d?)(?::(?P<minute>\d\d)(?::(?P<second>\d\d)(?P<fraction>[.,:]\d+)?)?|(?=[ -]?[ap]m))"
     r"|(?P<digits>\d{6}|\d{4}))"
@@ -111,6 +112,8 @@ def read_time_of_day(text: str) -> TimeOfDay | None:
     """``14:30``, ``2:30:00 PM``, ``143000``, ``14:30:00.000 GMT+0300``. A blank is midnight."""
     if not text:
         return TimeOfDay(0)
+    if match := _PLAIN_TIME.fullmatch(text):
+        return TimeOfDay(int(match[1]) * HOUR + int(match[2]) * MINUTE)
     match = _TIME_OF_DAY.fullmatch(re.sub(WIDE_SPACES, " ", text[:80].lower()))
     if not match:
         return None

@@ -11,13 +11,13 @@ from tradesim.text import counted
 
 def put_in_order(rows: Rows, zone: Zone | None) -> None:
     """Leave the rows strictly rising in time. ``zone`` is that of stamps which carry no offset."""
-    steps = np.diff(_instants(rows))
-    if np.count_nonzero(steps < 0) > np.count_nonzero(steps > 0):
+    earlier, later = _instants(rows)[:-1], _instants(rows)[1:]
+    if np.count_nonzero(later < earlier) > np.count_nonzero(later > earlier):
         rows.keep(np.arange(len(rows))[::-1])
         rows.repairs.append(f"reversed {counted(len(rows), 'row')} that came newest first")
     if zone is not None and rows.utc_time is None:
         rows.utc_time = _in_utc(rows, zone)
-    if (np.diff(_instants(rows)) <= 0).any():
+    if (_instants(rows)[1:] <= _instants(rows)[:-1]).any():
         _drop_duplicates(rows)
         _sort(rows)
     if rows.utc_time is not None:

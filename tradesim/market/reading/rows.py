@@ -65,7 +65,7 @@ def read_values(table: Table) -> tuple[dict[str, Floats], Flags]:
 def check_cells(rows: Rows) -> None:
     """Refuse a price that is missing or not above zero, and leave one column of volume."""
     for meaning in [meaning for meaning in rows.values if meaning not in PRICES]:
-        if np.isnan(rows.values[meaning]).all() and not has_digits(rows.table, meaning).any():
+        if np.isnan(rows.values[meaning][0]) and not has_digits(rows.table, meaning).any():
             del rows.values[meaning]
     _choose_volume(rows)
     faults = []

@@ -30,7 +30,7 @@ def read_spread(rows: Rows, symbol: str | None) -> tuple[Floats | None, int | No
     recorded = rows.values["spread"]
     if "pip" in rows.table.titles["spread"].lower() and digits is not None:
         return recorded / 10 ** (digits - (digits in (3, 5))), digits
-    head = recorded[:10_000]
+    head = recorded[(recorded > 0).argmax() :][:10_000]
     usual = float(np.median(head[head > 0])) if head.any() else 0.0
     price = float(rows.values["close"][0])
     if (recorded != np.rint(recorded)).any():

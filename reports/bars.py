@@ -11,7 +11,7 @@ from tradesim.market.clock import Clock
 from tradesim.market.timeframes import bar_steps
 from tradesim.market.trading_week import ROLLOVER
 from tradesim.reports.chart import draw_curve
-from tradesim.reports.terminal import NARROWEST_CHART, WIDEST, _Page
+from tradesim.reports.terminal import NARROWEST_CHART, WIDEST, Page
 from tradesim.reports.wording import moment
 from tradesim.text import counted
 
@@ -90,7 +90,7 @@ def bars_json(bars: Bars, clock: Clock) -> dict[str, object]:
 
 def show_bars(bars: Bars, clock: Clock, console: Console) -> None:
     """Print what was read, a chart of it, and what to beware of."""
-    page, width = _Page(console), min(console.width, WIDEST)
+    page, width = Page(console), min(console.width, WIDEST)
     page.line(f"{bars.symbol or 'Unnamed symbol'} {bars.timeframe}", "bold")
     page.line(f"{counted(len(bars), 'bar')} of {bars.source}, {moment(bars.time[0])} to {moment(bars.time[-1])}")
     grid = "on no grid, as adjusted prices are" if bars.digits is None else counted(bars.digits, "digit")
@@ -119,7 +119,7 @@ def show_bars(bars: Bars, clock: Clock, console: Console) -> None:
         page.context({"Beware": [*texts[:MOST_REMARKS], more]})
 
 
-def _show_spreads(bars: Bars, clock: Clock, page: _Page, console: Console) -> None:
+def _show_spreads(bars: Bars, clock: Clock, page: Page, console: Console) -> None:
     by_hour = spreads_by_hour(bars)
     if not any(by_hour.values()):
         return

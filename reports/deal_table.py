@@ -179,12 +179,12 @@ def _delimited_rows(name: str, text: str, separator: str) -> Iterator[Row]:
 
 
 def _page_rows(text: str) -> Iterator[Row]:
-    page = _PageRows()
+    page = PageRows()
     page.feed(text)
     return ((line, [cell.strip() for cell in cells]) for line, cells in page.rows)
 
 
-class _PageRows(HTMLParser):
+class PageRows(HTMLParser):
     """The finished rows of every table in a page. A cell that spans columns is followed by empty ones."""
 
     def __init__(self) -> None:

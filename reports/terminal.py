@@ -26,7 +26,7 @@ MOST_SYMBOLS_NAMED = 4
 
 def show_backtest(backtest: Backtest, console: Console) -> None:
     """Print the report of one test."""
-    run, page = backtest.run, _Page(console)
+    run, page = backtest.run, Page(console)
     metrics = run_metrics(run)
     page.line(f"{backtest.trader} on {backtest.symbol} {backtest.timeframe}, in {backtest.currency}", "bold")
     page.line(f"{counted(len(run.time), 'bar')} of {backtest.source}, {moment(run.time[0])} to {moment(run.time[-1])}")
@@ -53,7 +53,7 @@ def show_backtest(backtest: Backtest, console: Console) -> None:
 
 def show_deal_list(listed: DealList, console: Console) -> None:
     """Print the report of a deal list."""
-    deals, metrics, symbols, page = listed.deals, listed.metrics, listed.symbols, _Page(console)
+    deals, metrics, symbols, page = listed.deals, listed.metrics, listed.symbols, Page(console)
     time = np.append(deals.deposit_time, deals.time)
     named = ", ".join(symbols) if len(symbols) <= MOST_SYMBOLS_NAMED else counted(len(symbols), "symbol")
     page.line(listed.source, "bold")
@@ -70,7 +70,7 @@ def show_deal_list(listed: DealList, console: Console) -> None:
     )
 
 
-class _Page:
+class Page:
     """The parts of a report. All text goes through ``_text``, so none is read as markup or as an escape code."""
 
     def __init__(self, console: Console) -> None:

@@ -1,0 +1,116 @@
+"""Testing an agent."""
+
+import os
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+
+from tradesim.agents import find_agent
+from tradesim.api.backtesting import result, shortfalls
+from tradesim.api.checks import check_seed
+from tradesim.api.training import LEAST_BARS
+from tradesim.arrays import Singles
+from tradesim.engines.batch import run_policy
+from tradesim.errors import TradesimError
+from tradesim.market.features import first_tradable_bar
+from tradesim.market.market import Market
+from tradesim.market.spans import Moment, dated_span, split_for_test, warmed_up
+from tradesim.progress import SILENT, Progress
+from tradesim.results import Backtest, ModelUsed, Run
+from tradesim.training.acting import SharedPolicy
+from tradesim.training.conduct import conduct_notes
+from tradesim.training.devices import CPU, find_device, seeded
+from tradesim.training.inputs import Inputs
+from tradesim.training.models import Model, load_model, named_model, newest_model
+from tradesim.training.resuming import Training
+from tradesim.workspace.cards import model_shelf
+from tradesim.workspace.folder import Workspace
+
+ENGINES = ("backtrader", "batch")
+FIRST_TRAINING_BARS = 12_000
+
+
+def backtest_agent(
+    market: Market,
+    agent: str | None = None,
+    *,
+    model: str | None = None,
+    start: Moment = None,
+    end: Moment = None,
+    sample: bool = False,
+    engine: str = "backtrader",
+    recipe: str | None = None,
+    settings: Mapping[str, object] | None = None,
+    seed: int | None = None,
+    device: str = "auto",
+    workspace: str | os.PathLike[str] | None = None,
+    progress: Progress = SILENT,
+) -> Backtest:
+    """Test the agent's newest model for this market, or ``model``. With no ``start``, on the last fifth of the bars.
+
+    With no model, one is first trained on the bars before the test, and saved.
+    """
+    check_seed(seed)
+    if engine not in ENGINES:
+        raise TradesimError(f"Unknown engine {engine!r}. Choose from: {', '.join(ENGINES)}.")
+    runs_on, folder, notes = find_device(device), Workspace(workspace), []
+    asked = dated_span(market, start, end)
+    asked = split_for_test(asked)[1] if start is None else asked
+
+    if model:
+        if recipe or settings:
+            raise TradesimError("A model has its own settings. Give either --model, or --recipe, --config and --set.")
+        entry = named_model(folder, model, market)
+        tested = load_model(folder, entry, find_agent(agent or model_shelf(folder).card(entry).agent))
+    else:
+        kind = find_agent(agent or "")
+        found = newest_model(folder, kind, market, recipe, settings or {})
+        if found is None:
+            chosen = kind.settings(recipe or "default", settings or {})
+            first_bar = first_tradable_bar(chosen.window_bars)
+            warmed_up(market, asked, first_bar, 1, "a test")
+            earlier = range(max(asked.start - FIRST_TRAINING_BARS, 0), asked.start)
+            job = f"{kind.name} has no model for {market.name}, and training one on the bars before the test"
+            earlier = warmed_up(market, earlier, first_bar, LEAST_BARS, job)
+            progress.say(f"{kind.name} has no such model for {market.name} yet, so one is trained first.")
+            training = Training(
+                folder, market, earlier, kind, recipe or "default", chosen, seed or 0, runs_on, progress
+            )
+            found = training.run(train_on=False)
+            notes.append(f"There was no model, so {found.id} was trained on the bars before the test, and saved.")
+            notes += [f"In training: {note}" for note in market.notes(earlier) if note not in market.notes(asked)]
+        tested = found
+
+    card = tested.card
+    span = warmed_up(market, asked, first_tradable_bar(tested.settings.window_bars), 1, "a test")
+    with seeded(CPU, seed or 0):
+        run, actions = run_model(market, span, tested, engine, sample)
+    if span.start > asked.start:
+        notes.append(f"The first {span.start - asked.start} bars only warmed the indicators up.")
+    if seed not in (None, card.seed) and not sample:
+        notes.append(f"--seed {seed} changed nothing: the model has seed {card.seed}. Run train with it for another.")
+    notes += [*shortfalls(market, asked, start, end), *tested.differences(market)]
+    notes += conduct_notes(run, actions, tested)
+    policy = f"sampled with seed {seed or 0}" if sample else "mean"
+    parameters = {"recipe": card.recipe, "seed": card.seed, "max_lots": tested.rules.max_lots, "policy": policy}
+    used = ModelUsed(tested.id, card.trained_from, card.trained_to)
+    return result(market, span, run, card.agent, engine, parameters, notes, used)
+
+
+@torch.inference_mode()
+def run_model(market: Market, span: range, model: Model, engine: str, sample: bool) -> tuple[Run, Singles]:
+    """The run and its actions. Always in float32 on the CPU, where one account is both fastest and repeatable."""
+    inputs = Inputs(market, span, model.settings, model.scaler, CPU)
+    policy = SharedPolicy(model.actor, inputs, [span.start], len(span), sample)
+    actions = np.zeros((len(span), 6), np.float32)
+
+    def decide(step: int, accounts: Singles) -> Singles:
+        actions[step] = action = policy(step, accounts)
+        return action
+
+    if engine == "batch":
+        return run_policy(market, span, model.rules, decide), actions
+    from tradesim.strategies.adapter import run_agent
+
+    return run_agent(market, span, model.rules, decide), actions

@@ -1,0 +1,78 @@
+"""Testing a strategy, and what every test's result carries. Nothing here imports torch."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from tradesim.market.bars import DAY, format_time
+from tradesim.market.market import Market
+from tradesim.market.spans import Moment, dated_span, parse_moment
+from tradesim.results import Backtest, ModelUsed, Run
+
+_UNREMARKABLE_SHORTFALL = 5 * DAY
+"""A weekend with holidays on both sides."""
+
+
+def backtest_strategy(
+    market: Market,
+    strategy: str | type[Any],
+    *,
+    start: Moment = None,
+    end: Moment = None,
+    parameters: Mapping[str, object] | None = None,
+    seed: int | None = None,
+) -> Backtest:
+    """Test a built-in strategy, ``FILE.py:Class``, or a ``backtrader.Strategy`` class. With no dates, on all bars.
+
+    ``seed`` goes to a strategy that has a parameter of that name.
+    """
+    from tradesim.engines.cerebro import run_strategy
+    from tradesim.strategies import find_strategy
+
+    kind = find_strategy(strategy) if isinstance(strategy, str) else strategy
+    span = dated_span(market, start, end)
+    market.check(span)
+    defaults, given = kind.params._getpairs(), dict(parameters or {})
+    if seed is not None and "seed" in defaults:
+        given.setdefault("seed", seed)
+    run = run_strategy(market, span, kind, given)
+    name = strategy if isinstance(strategy, str) else strategy.__name__
+    return result(market, span, run, name, "backtrader", {**defaults, **given}, shortfalls(market, span, start, end))
+
+
+def shortfalls(market: Market, span: range, start: Moment, end: Moment) -> list[str]:
+    """Say so when the test covers clearly less than the dates asked for."""
+    first_time, end_time = int(market.bars.time[span.start]), market.end_time(span)
+    slack, notes = _UNREMARKABLE_SHORTFALL + market.bars.timeframe_seconds, []
+    if start is not None and first_time - parse_moment(start, "--from") > slack:
+        notes.append(f"The test starts at {format_time(first_time)}, not at {start}, for want of earlier bars.")
+    if end is not None and parse_moment(end, "--to") - end_time > slack:
+        notes.append(f"The test ends at {format_time(end_time)}, not at {end}, for want of later bars.")
+    return notes
+
+
+def result(
+    market: Market,
+    span: range,
+    run: Run,
+    trader: str,
+    engine: str,
+    parameters: Mapping[str, object],
+    notes: Sequence[str],
+    model: ModelUsed | None = None,
+) -> Backtest:
+    return Backtest(
+        run=run,
+        trader=trader,
+        symbol=market.symbol.name,
+        timeframe=market.bars.timeframe,
+        currency=market.terms.currency,
+        source=market.bars.source,
+        engine=engine,
+        costs=market.costs(),
+        cost_lines=market.cost_lines(),
+        synthetic=market.synthetic,
+        in_sample=model is not None and bool(market.bars.time[span.start] < model.trained_to),
+        model=model,
+        parameters=parameters,
+        notes=(*notes, *market.notes(span)),
+    )

@@ -1,0 +1,77 @@
+"""From a file and a few options to a market."""
+
+import math
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+from tradesim.errors import TradesimError
+from tradesim.market.bars import Bars
+from tradesim.market.conversion import Rate
+from tradesim.market.market import Market, build_market
+from tradesim.market.symbols import find_symbol
+from tradesim.market.synthetic import plant, synthetic_symbol
+from tradesim.market.terms import Terms
+
+if TYPE_CHECKING:
+    import pandas
+
+Source: TypeAlias = "str | os.PathLike[str] | pandas.DataFrame"
+
+
+def load_market(
+    data: "Source | None" = None,
+    *,
+    symbol: str | None = None,
+    like: str | None = None,
+    symbols: str | os.PathLike[str] | None = None,
+    timezone: str | None = None,
+    timeframe: str | None = None,
+    date_order: str | None = None,
+    detail: "Source | None" = None,
+    rate: str | None = None,
+    **terms: object,
+) -> Market:
+    """Bars with their symbol and costs. With no ``data``, the built-in synthetic market.
+
+    The arguments are the command line's options. ``terms`` are ``deposit``, ``currency``, ``leverage``,
+    ``stop_out_pct``, ``spread``, ``commission``, ``swap`` and ``slippage``.
+    """
+    account = Terms.checked({name: value for name, value in terms.items() if value is not None}, "Account")
+
+    def read(source: Source, timeframe: str | None = None) -> Bars:
+        from tradesim.market.reading import read_bars  # The synthetic market does without its start-up time.
+
+        return read_bars(source, timezone=timezone, timeframe=timeframe, date_order=date_order)
+
+    converter = None
+    if rate is not None:
+        pair, price = _split_rate(rate)
+        converter = Rate(pair, price if isinstance(price, float) else read(price))
+    if data is None:
+        about_a_file = {"symbol": symbol, "like": like, "timezone": timezone, "timeframe": timeframe, "detail": detail}
+        for name, value in about_a_file.items():
+            if value is not None:
+                raise TradesimError(f"--{name} needs --data FILE. Without it, the market is the synthetic one.")
+        return build_market(plant().bars, synthetic_symbol(), account, rate=converter, synthetic=True)
+
+    bars = read(data, timeframe)
+    name = symbol or bars.symbol
+    if name is None:
+        raise TradesimError(f"Cannot tell which symbol {bars.source} holds. Name it with --symbol, such as EURUSD.")
+    contract = find_symbol(name, like=like, table_file=Path(symbols) if symbols else None)
+    return build_market(bars, contract, account, rate=converter, detail=None if detail is None else read(detail))
+
+
+def _split_rate(rate: str) -> tuple[str, float | Path]:
+    pair, _, price = rate.partition("=")
+    if not price:
+        raise TradesimError(f"--rate {rate} must name its pair: --rate GBPUSD=1.27, or --rate GBPUSD=FILE.")
+    pair = pair.upper().replace("/", "")
+    try:
+        fixed = float(price)
+    except ValueError:
+        return pair, Path(price)
+    if not 0 < fixed < math.inf:
+        raise TradesimError(f"--rate {rate} must give a price above zero.")
+    return pair, fixed

@@ -1,0 +1,45 @@
+"""Training an agent."""
+
+import os
+from collections.abc import Mapping
+
+from tradesim.agents import find_agent
+from tradesim.api.checks import check_seed
+from tradesim.market.features import first_tradable_bar
+from tradesim.market.market import Market
+from tradesim.market.spans import Moment, training_span, warmed_up
+from tradesim.progress import SILENT, Progress
+from tradesim.training.devices import find_device
+from tradesim.training.models import Model
+from tradesim.training.resuming import Training
+from tradesim.workspace.folder import Workspace
+
+LEAST_BARS = 200
+
+
+def train(
+    market: Market,
+    agent: str,
+    *,
+    start: Moment = None,
+    end: Moment = None,
+    recipe: str | None = None,
+    settings: Mapping[str, object] | None = None,
+    fresh: bool = False,
+    seed: int = 0,
+    device: str = "auto",
+    workspace: str | os.PathLike[str] | None = None,
+    progress: Progress = SILENT,
+) -> Model:
+    """Train from the stored passes, and save the best checkpoint as a new model.
+
+    The same call again resumes an interrupted run, or trains a finished one on, unless ``fresh``.
+    """
+    check_seed(seed)
+    kind, runs_on, recipe = find_agent(agent), find_device(device), recipe or "default"
+    chosen = kind.settings(recipe, settings or {})
+    span = training_span(market, start, end)
+    span = warmed_up(market, span, first_tradable_bar(chosen.window_bars), LEAST_BARS, "training")
+    for note in market.notes(span):
+        progress.say(note)
+    return Training(Workspace(workspace), market, span, kind, recipe, chosen, seed, runs_on, progress).run(fresh=fresh)

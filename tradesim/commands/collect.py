@@ -1,0 +1,68 @@
+"""``tradesim collect``: add passes to the replay store."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tradesim.commands.options import market_options, read_settings, settings_options
+
+
+@click.command()
+@click.option("--passes", type=int, default=300, show_default=True, metavar="N", help="How many to play.")
+@click.option("--agent", metavar="NAME", help="Play with this agent's newest model, if it has one: bac or smac.")
+@click.option("--min-profit", type=float, metavar="MONEY", help="Store only the passes that made this much.")
+@click.option("--keep", type=int, metavar="N", help="Keep this market's newest N from now on.  [default: 500]")
+@market_options
+@settings_options
+def collect(
+    passes: int,
+    agent: str | None,
+    min_profit: float | None,
+    keep: int | None,
+    start: str | None,
+    end: str | None,
+    recipe: str | None,
+    config: Path | None,
+    assignments: tuple[str, ...],
+    seed: int | None,
+    device: str,
+    workspace: Path | None,
+    as_json: bool,
+    **market_arguments: Any,
+) -> None:
+    """Play passes over the bars, and store them for training.
+
+    Without a trained agent, each pass is played by a fresh random network. With no dates, the last 20% of the bars
+    are left for the test.
+
+    \b
+    Examples:
+      tradesim collect --passes 300
+      tradesim collect --passes 300 --data EURUSD_H1.csv --from 2023-01-01 --to 2023-06-01
+    """
+    from tradesim.api.markets import load_market
+
+    settings, market = read_settings(config, assignments), load_market(**market_arguments)
+
+    from tradesim.api.collecting import collect as collect_passes
+    from tradesim.reports.jobs import show_collection
+    from tradesim.reports.progress import terminal_progress
+
+    with terminal_progress() as progress:
+        collection = collect_passes(
+            market,
+            passes,
+            agent=agent,
+            start=start,
+            end=end,
+            min_profit=min_profit,
+            keep=keep,
+            recipe=recipe,
+            settings=settings,
+            seed=seed or 0,
+            device=device,
+            workspace=workspace,
+            progress=progress,
+        )
+    show_collection(collection, market.synthetic, as_json)

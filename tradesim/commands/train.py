@@ -1,0 +1,61 @@
+"""``tradesim train``: rounds of collecting and learning."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tradesim.commands.options import market_options, read_settings, settings_options
+
+
+@click.command()
+@click.option("--agent", required=True, metavar="NAME", help="bac or smac.")
+@click.option("--fresh", is_flag=True, help="Start over, even if the same training was run before.")
+@market_options
+@settings_options
+def train(
+    agent: str,
+    fresh: bool,
+    start: str | None,
+    end: str | None,
+    recipe: str | None,
+    config: Path | None,
+    assignments: tuple[str, ...],
+    seed: int | None,
+    device: str,
+    workspace: Path | None,
+    as_json: bool,
+    **market_arguments: Any,
+) -> None:
+    """Train an agent, and save the checkpoint that does best on the end of the span.
+
+    It starts from the stored passes. Run again, it resumes if it was interrupted, and otherwise trains on; earlier
+    models are kept. With no dates, the last 20% of the bars are left for the test.
+
+    \b
+    Example:
+      tradesim train --agent bac --data EURUSD_H1.csv --from 2023-01-01 --to 2023-06-01
+    """
+    from tradesim.api.markets import load_market
+
+    settings, market = read_settings(config, assignments), load_market(**market_arguments)
+
+    from tradesim.api.training import train as train_agent
+    from tradesim.reports.jobs import show_training
+    from tradesim.reports.progress import terminal_progress
+
+    with terminal_progress() as progress:
+        model = train_agent(
+            market,
+            agent,
+            start=start,
+            end=end,
+            recipe=recipe,
+            settings=settings,
+            fresh=fresh,
+            seed=seed or 0,
+            device=device,
+            workspace=workspace,
+            progress=progress,
+        )
+    show_training(model.id, model.card, market.synthetic, as_json)

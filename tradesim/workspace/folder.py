@@ -1,0 +1,119 @@
+"""The workspace's folder: a shelf for each kind of thing stored, and the locks that let commands share it.
+
+There is no index to fall out of step: each file describes itself, and its name gives its place in order.
+"""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic
+
+from filelock import FileLock, Timeout
+from numpy.typing import NDArray
+
+from tradesim.errors import TradesimError
+from tradesim.files import PARTIAL_SUFFIX
+from tradesim.settings import Settings
+from tradesim.workspace import container
+from tradesim.workspace.container import SUFFIX, Arrays, Card
+
+DEFAULT_FOLDER = "tradesim-workspace"
+_FILE_NAME = re.compile(r"(?:(\d+)-)?(.+)")
+
+
+class Workspace:
+    def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
+        self.folder = Path(folder or os.environ.get("TRADESIM_WORKSPACE") or DEFAULT_FOLDER).expanduser()
+        if self.folder.exists() and not self.folder.is_dir():
+            raise TradesimError(f"The workspace {self.folder} is a file. Give --workspace a folder.")
+        self._locks: dict[str, FileLock] = {}
+
+    @contextmanager
+    def locked(self, name: str = "files", on_wait: Callable[[], None] | None = None) -> Iterator[None]:
+        """Hold a lock, which may be held already. The system frees it if the process dies."""
+        folder = self.folder / "locks"
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            lock = self._locks.setdefault(name, FileLock(folder / f"{name}.lock"))
+            try:
+                lock.acquire(blocking=False)
+            except Timeout:
+                if on_wait:
+                    on_wait()
+                lock.acquire()
+        except OSError as error:
+            raise TradesimError(f"Cannot write in the workspace {self.folder}: {error.strerror}.") from error
+        try:
+            yield
+        finally:
+            lock.release()
+
+
+@dataclass(frozen=True, order=True)
+class Entry:
+    """A stored file, named ``<number>-<id>.safetensors`` in its market's folder."""
+
+    number: int
+    id: str
+    market: str
+    path: Path
+
+
+class Shelf(Generic[Card]):
+    def __init__(self, workspace: Workspace, kind: str, card_type: type[Card]) -> None:
+        self.workspace, self.kind, self._card_type = workspace, kind, card_type
+        self._folder = workspace.folder / kind
+
+    def entries(self, market: str | None = None) -> list[Entry]:
+        """Oldest first."""
+        found = []
+        for path in self._folder.glob(f"*/[!.]*{SUFFIX}"):
+            match = _FILE_NAME.fullmatch(path.stem)
+            if match and market in (None, path.parent.name):
+                found.append(Entry(int(match[1] or 0), match[2], path.parent.name, path))
+        return sorted(found)
+
+    def find(self, entry_id: str) -> Entry | None:
+        return next((entry for entry in reversed(self.entries()) if entry.id == entry_id), None)
+
+    def card(self, entry: Entry) -> Card:
+        return container.read_card(entry.path, self.kind, self._card_type)
+
+    def read(self, entry: Entry) -> tuple[Card, Arrays]:
+        return container.read(entry.path, self.kind, self._card_type)
+
+    def add(self, market: str, entry_id: str, card: Card, arrays: Mapping[str, NDArray[Any]]) -> None:
+        """Store as the newest. An entry of the same id is replaced, once this one is safely written."""
+        with self.workspace.locked():
+            # Every write holds this lock, so an unfinished file can only be that of a process that was killed.
+            for leftover in self.workspace.folder.glob(f"*/*/.*{PARTIAL_SUFFIX}"):
+                _delete(leftover)
+            earlier = self.entries()
+            number = earlier[-1].number + 1 if earlier else 1
+            container.write(self._folder / market / f"{number:06d}-{entry_id}{SUFFIX}", self.kind, card, arrays)
+            for entry in earlier:
+                if (entry.id, entry.market) == (entry_id, market):
+                    self.remove(entry)
+
+    def rewrite(self, entry: Entry, card: Card, arrays: Mapping[str, NDArray[Any]]) -> None:
+        with self.workspace.locked():
+            container.write(entry.path, self.kind, card, arrays)
+
+    def remove(self, entry: Entry) -> None:
+        with self.workspace.locked():
+            _delete(entry.path)
+
+
+def content_id(prefix: str, card: Settings, arrays: Mapping[str, NDArray[Any]]) -> str:
+    """The same contents always get the same id."""
+    return f"{prefix}-{container.checksum(card.model_dump(mode='json'), container.contiguous(arrays))}"
+
+
+def _delete(path: Path) -> None:
+    try:
+        path.unlink(missing_ok=True)
+    except OSError as error:
+        raise TradesimError(f"Cannot remove {path}: {error.strerror}.") from error

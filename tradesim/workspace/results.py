@@ -1,0 +1,62 @@
+"""Past backtests, stored whole so that they can be shown again."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from tradesim.errors import TradesimError
+from tradesim.results import Backtest, Deals, Run, TicketDetails
+from tradesim.workspace.cards import ResultCard, result_shelf
+from tradesim.workspace.folder import Workspace, content_id
+
+_CONTEXT = [field.name for field in fields(Backtest) if field.name != "run"]
+_RUN_TOTALS = [field.name for field in fields(Run) if field.name in ResultCard.model_fields]
+_CURVES = ("time", "balance", "equity", "lots")
+_DEAL_COLUMNS = ("time", "is_buy", "is_entry", "lots", "price", "commission", "swap", "profit", "balance")
+_TICKET_COLUMNS = [field.name for field in fields(TicketDetails) if field.name != "reason"]
+
+
+def _picked(source: object, names: Iterable[str], prefix: str = "") -> dict[str, Any]:
+    return {prefix + name: getattr(source, name) for name in names}
+
+
+def save_result(workspace: Workspace, backtest: Backtest) -> str:
+    """Returns its id. The same test run twice is stored once."""
+    run, deals = backtest.run, backtest.run.deals
+    # A strategy's parameter can be any object.
+    parameters = json.loads(json.dumps(dict(backtest.parameters), default=str), parse_constant=str)
+    card = ResultCard(
+        **_picked(backtest, _CONTEXT) | {"parameters": parameters},
+        **_picked(run, _RUN_TOTALS),
+        deposit=deals.deposit,
+        net_profit=round(float(run.balance[-1]) - deals.deposit, 2),
+        first_time=deals.deposit_time,
+        end_time=int(run.time[-1]) + run.timeframe_seconds,
+    )
+    arrays = _picked(run, _CURVES) | _picked(deals, _DEAL_COLUMNS, "deal.")
+    if deals.details:
+        arrays |= _picked(deals.details, _TICKET_COLUMNS, "ticket.")
+        arrays["ticket.reason"] = np.frombuffer(" ".join(deals.details.reason.tolist()).encode(), np.uint8)
+    result_id = content_id("test", card, arrays)
+    result_shelf(workspace).add(f"{backtest.symbol}-{backtest.timeframe}", result_id, card, arrays)
+    return result_id
+
+
+def load_result(workspace: Workspace, result_id: str) -> Backtest:
+    shelf = result_shelf(workspace)
+    entry = shelf.find(result_id)
+    if entry is None:
+        raise TradesimError(f"There is no result {result_id} in {workspace.folder}. `tradesim results` lists them.")
+    card, arrays = shelf.read(entry)
+    details = None
+    if "ticket.reason" in arrays:
+        reason = np.array(arrays["ticket.reason"].tobytes().decode().split(), np.str_)
+        details = TicketDetails(reason=reason, **{name: arrays[f"ticket.{name}"] for name in _TICKET_COLUMNS})
+    columns = {name: arrays[f"deal.{name}"] for name in _DEAL_COLUMNS}
+    symbol = np.full(len(columns["time"]), card.symbol)
+    deals = Deals(card.deposit, card.first_time, symbol=symbol, details=details, **columns)
+    run = Run(deals, **{name: arrays[name] for name in _CURVES}, **_picked(card, _RUN_TOTALS))
+    return Backtest(run, **_picked(card, _CONTEXT))

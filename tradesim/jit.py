@@ -12,17 +12,23 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ROOT = Path(__file__).parent
 # numba notices a change to a function's own file only, and would go on running stale copies of what it calls.
-_ACCOUNT_SOURCE = b"".join(path.read_bytes() for path in sorted((_ROOT / "account").glob("*.py")))
+_ACCOUNT_SOURCE = b"".join(path.read_bytes() for path in [Path(__file__), *sorted((_ROOT / "account").glob("*.py"))])
 _CACHE = Path(numba.config.CACHE_DIR or _ROOT / "__pycache__") / hashlib.sha256(_ACCOUNT_SOURCE).hexdigest()[:8]
 
 
-def compiled(function: Function) -> Function:
+def compiled(function: Function, *, inline: bool = False) -> Function:
     """Compile a function that allocates nothing, which spares it numba's reference counting."""
+    options = {"cache": True, "error_model": "numpy", "nogil": True, "_nrt": False, "no_cfunc_wrapper": True}
     users_cache, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE)
     try:
-        return cast(Function, numba.njit(function, cache=True, error_model="numpy", nogil=True, _nrt=False))
+        return cast(Function, numba.njit(function, forceinline=inline, **options))
     finally:
         numba.config.CACHE_DIR = users_cache
+
+
+def inlined(function: Function) -> Function:
+    """``compiled``, for what runs on every bar: passing arrays in a call costs more than most of these do."""
+    return compiled(function, inline=True)
 
 
 def bind(function: Callable[..., Any], *fixed: object, then: tuple[object, ...] = ()) -> Callable[..., Any]:

@@ -84,3 +84,11 @@ def actions_for(wishes):
 def run_wishes(market, *wishes):
     """The ``Run`` of one account that acts on a wish at each bar's open, from the market's first bar."""
     return read_run(market, replay(market, 0, wide_rules(market), actions_for(wishes)[None]))
+
+
+def exits(run):
+    """The reason, price and profit of each deal that closes something."""
+    deals, out = run.deals, ~run.deals.is_entry
+    return list(
+        zip(*(column[out].tolist() for column in (deals.details.reason, deals.price, deals.profit)), strict=True)
+    )

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from tradesim.account.layout import BAD_STOP, LONG, NO_PRICE, ORDER, SHORT
-from tradesim.account.tickets import exit_price, nearer, open_ticket, quote_for, reduce, refuse, tally, whole
+from tradesim.account.tickets import exit_price, nearer, open_ticket, quote_for, reduce, refuse, whole
 from tradesim.arrays import Record, Records, Singles
-from tradesim.jit import compiled
+from tradesim.jit import compiled, inlined
 
 ACTION_SIZE = 6
 BUY_LOTS, BUY_TARGET, BUY_STOP, SELL_LOTS, SELL_TARGET, SELL_STOP = range(ACTION_SIZE)
@@ -32,7 +32,7 @@ def _share(value: float) -> float:
     return min(value, 1.0) if value > 0 else 0.0
 
 
-@compiled
+@inlined
 def decode(account: Record, action: Singles) -> tuple[int, int, int, int]:
     """The side and volume to hold, with the distances of the stop and the target in points."""
     net = _share(action[BUY_LOTS]) - _share(action[SELL_LOTS])
@@ -49,7 +49,7 @@ def decode(account: Record, action: Singles) -> tuple[int, int, int, int]:
     return side, volume, whole(stop), whole(target)
 
 
-@compiled
+@inlined
 def rebalance(account: Record, tickets: Records, deals: Records, action: Singles) -> None:
     """Bring the position to what ``action`` asks for, at the current quote."""
     side, volume, stop_points, target_points = decode(account, action)
@@ -63,13 +63,11 @@ def rebalance(account: Record, tickets: Records, deals: Records, action: Singles
     stop = max(entry - side * stop_points, NO_PRICE)
     target = max(entry + side * target_points, NO_PRICE)
     if account.side:
-        stop_is_valid = side * (exit_price(account) - stop) > 0
+        new_stop = stop if side * (exit_price(account) - stop) > 0 else NO_PRICE
         for index in range(account.ticket_count):
             ticket = tickets[index]
-            ticket.target = target
-            if stop_is_valid:
-                ticket.stop = nearer(ticket.stop, stop, -side)
-        tally(account, tickets)
+            ticket.stop, ticket.target = nearer(ticket.stop, new_stop, -side), target
+        account.nearest_stop, account.nearest_target = nearer(account.nearest_stop, new_stop, -side), target
     if surplus < 0 or not account.side:
         if stop_points <= account.spread:
             refuse(account, BAD_STOP)

@@ -19,7 +19,12 @@ from tradesim.account.layout import (
     Book,
 )
 from tradesim.arrays import Floats, Ints, Record, Records
+from tradesim.errors import TradesimError
+from tradesim.market.conversion import check_rates
+from tradesim.market.costs import SWAP_NIGHTS_A_YEAR
 from tradesim.market.market import Market
+from tradesim.market.symbols import Symbol
+from tradesim.market.tape import MAX_PRICE_POINTS
 from tradesim.results import Deals, Drawdown, Run, TicketDetails
 
 DEALS_PER_ORDER = 3
@@ -39,12 +44,14 @@ def open_book(
 
     Compiled code checks no bounds, so callers that place their own orders must use ``with_room``.
     """
-    if min(first_bars) < 0 or max(first_bars) + bars > len(market.tape):
+    if bars < 1 or min(first_bars) < 0 or max(first_bars) + bars > len(market.tape):
         raise ValueError("The accounts would run past the market's bars.")
+    check_rates(market.conversion, market.bars, range(min(first_bars), max(first_bars) + bars))
     accounts = np.zeros(len(first_bars), ACCOUNT)
     for name, value in _opening_values(market, rules).items():
         accounts[name] = value
     accounts["first_bar"] = accounts["bar"] = first_bars
+    accounts["end_bar"] = accounts["first_bar"] + bars
     history = np.zeros((len(accounts), bars + 1 if keep_history else 0, HISTORY_COLUMNS))
     history[:, :1, [BALANCE, EQUITY]] = accounts["balance"][0] / 100
     tickets = np.zeros((len(accounts), min(bars, accounts["max_volume"][0]) + 1), TICKET)
@@ -73,6 +80,7 @@ def _opening_values(market: Market, rules: ActionRules | None) -> dict[str, floa
     symbol, terms = market.symbol, market.terms
     deposit = round(terms.deposit * 100)
     swap_long, swap_short = market.swap_points
+    swap_long_pct, swap_short_pct = market.swap_yearly_pct
     values = {
         "point": symbol.point,
         "lot_step": symbol.lot_step,
@@ -87,19 +95,33 @@ def _opening_values(market: Market, rules: ActionRules | None) -> dict[str, floa
         "slippage": terms.slippage,
         "swap_long": swap_long,
         "swap_short": swap_short,
+        "swap_long_share": swap_long_pct / 100 / SWAP_NIGHTS_A_YEAR,
+        "swap_short_share": swap_short_pct / 100 / SWAP_NIGHTS_A_YEAR,
         "lowest_margin_level": np.inf,
         "last_ambiguous_bar": -1,
     }
     money = ("balance", "equity", "peak_equity", "lowest_equity", "maximal_fall_peak", "relative_fall_peak")
     values |= dict.fromkeys(money, deposit)
-    if rules:
-        values |= {
-            "max_volume": symbol.steps(rules.max_lots),
-            "max_stop": round(rules.max_stop_distance / symbol.point),
-            "dead_zone": rules.dead_zone,
-            "rebalance_step": rules.rebalance_step,
-        }
-    return values
+    return values | _action_values(symbol, rules) if rules else values
+
+
+def _action_values(symbol: Symbol, rules: ActionRules) -> dict[str, float]:
+    """Rules under which no action could ever trade are refused, or the result would pass for a careful agent's."""
+    if not symbol.min_lots * (1 - 1e-9) <= rules.max_lots <= symbol.lot_limit:
+        raise TradesimError(
+            f"max_lots cannot be {rules.max_lots:g}: {symbol.name} trades {symbol.min_lots:g} to "
+            f"{symbol.lot_limit:g} lots."
+        )
+    if not 1.5 < rules.max_stop_distance / symbol.point <= MAX_PRICE_POINTS:
+        raise TradesimError(
+            f"The widest stop cannot be {rules.max_stop_distance:g}: a point of {symbol.name} is {symbol.point:g}."
+        )
+    return {
+        "max_volume": symbol.steps(rules.max_lots),
+        "max_stop": round(rules.max_stop_distance / symbol.point),
+        "dead_zone": rules.dead_zone,
+        "rebalance_step": rules.rebalance_step,
+    }
 
 
 def read_run(market: Market, book: Book, index: int = 0) -> Run:

@@ -27,10 +27,11 @@ from tradesim.account.tickets import (
     quote_for,
     reduce,
     tally,
-    whole,
+    track_equity,
+    track_position,
 )
 from tradesim.arrays import Floats, Record, Records
-from tradesim.jit import compiled
+from tradesim.jit import compiled, inlined
 
 DISCOUNT_SECONDS = 36_000
 """The age at which the position discount counts a winner as nothing and a loser as double."""
@@ -90,6 +91,17 @@ def _close_triggered(account: Record, tickets: Records, deals: Records, reason: 
     tally(account, tickets)
 
 
+@inlined
+def _closes_nothing(account: Record, worst: int, best: int) -> bool:
+    """Whether every ticket survives exit prices from ``worst`` to ``best``, as on most bars."""
+    side = account.side
+    return not (
+        fill_price(account.nearest_stop, -side, worst, worst)
+        or fill_price(account.nearest_target, side, best, best)
+        or _is_stopped_out(account, worst)
+    )
+
+
 @compiled
 def move(account: Record, tickets: Records, deals: Records, bid: int, spread: int, gap: bool) -> None:
     """Move the quote in a straight line, or in one jump if ``gap``, closing whatever is hit on the way."""
@@ -114,16 +126,30 @@ def move(account: Record, tickets: Records, deals: Records, bid: int, spread: in
 
 
 @compiled
+def _charge_swap(account: Record, tickets: Records, nights: int) -> None:
+    if account.side == LONG:
+        points = account.swap_long + account.swap_long_share * account.bid
+    else:
+        points = account.swap_short + account.swap_short_share * account.bid
+    for index in range(account.ticket_count):
+        # Not rounded until it is paid, or a small ticket would be carried for nothing.
+        tickets[index].swap += cents(account, nights * points * tickets[index].volume, account.bid)
+    tally(account, tickets)
+
+
+@inlined
 def open_bar(account: Record, tickets: Records, deals: Records, quote: Record) -> None:
     """Charge the night's swap, then jump to the open of a bar or of a finer bar."""
     account.time, account.rate = quote.time, quote.rate
-    if quote.swap_nights and account.side:
-        points = quote.swap_nights * (account.swap_long if account.side == LONG else account.swap_short)
-        for index in range(account.ticket_count):
-            ticket = tickets[index]
-            ticket.swap += whole(cents(account, points * ticket.volume, account.bid))
-        tally(account, tickets)
-    move(account, tickets, deals, quote.open, quote.open_spread, True)
+    if account.side:
+        if quote.swap_nights:
+            _charge_swap(account, tickets, quote.swap_nights)
+        price = quote_for(-account.side, quote.open, quote.open_spread)
+        if not _closes_nothing(account, price, price):
+            move(account, tickets, deals, quote.open, quote.open_spread, True)
+    account.bid, account.spread = quote.open, quote.open_spread
+    if account.side:
+        mark(account, tickets, deals)
 
 
 @compiled
@@ -135,24 +161,42 @@ def count_ambiguous(account: Record) -> None:
 
 
 @compiled
-def cross(account: Record, tickets: Records, deals: Records, quote: Record) -> None:
-    """Go from the open to the close by way of both extremes."""
-    side = account.side
-    if not side:
-        account.bid, account.spread = quote.close, quote.close_spread
-        return
+def _walk(account: Record, tickets: Records, deals: Records, quote: Record, adverse_first: bool) -> None:
+    """``cross``, leg by leg, for a bar that closes something."""
+    side, now = account.side, exit_price(account)
     adverse, favourable = (quote.low, quote.high) if side == LONG else (quote.high, quote.low)
-    # MetaTrader's path: a rising bar makes its low first. But no target is granted before the adverse extreme.
-    adverse_first = side * (quote.close - quote.open) >= 0
-    now = exit_price(account)
     if fill_price(account.nearest_target, side, now, quote_for(-side, favourable, quote.spread)):
-        adverse_first = True
+        adverse_first = True  # No target is granted before the adverse extreme.
         worst = quote_for(-side, adverse, quote.spread)
         if fill_price(account.nearest_stop, -side, now, worst) or _is_stopped_out(account, worst):
             count_ambiguous(account)
-    move(account, tickets, deals, adverse if adverse_first else favourable, quote.spread, False)
-    move(account, tickets, deals, favourable if adverse_first else adverse, quote.spread, False)
-    move(account, tickets, deals, quote.close, quote.close_spread, False)
+    first, second = (adverse, favourable) if adverse_first else (favourable, adverse)
+    for bid, spread in ((first, quote.spread), (second, quote.spread), (quote.close, quote.close_spread)):
+        move(account, tickets, deals, bid, spread, False)
+
+
+@inlined
+def cross(account: Record, tickets: Records, deals: Records, quote: Record) -> None:
+    """Go from the open to the close by way of both extremes."""
+    side = account.side
+    if side:
+        # MetaTrader's path: a rising bar makes its low first.
+        adverse_first = side * (quote.close - quote.open) >= 0
+        adverse = quote.low if side == LONG else quote.high + quote.spread
+        favourable = quote.high if side == LONG else quote.low + quote.spread
+        now, close = exit_price(account), quote_for(-side, quote.close, quote.close_spread)
+        worst = side * min(side * now, side * adverse, side * close)
+        best = side * max(side * now, side * favourable, side * close)
+        if _closes_nothing(account, worst, best):
+            track_position(account, tickets, deals, worst, best)
+            # Arithmetic, because a branch on the bar's direction would be mispredicted half the time.
+            first = favourable + adverse_first * (adverse - favourable)
+            track_equity(account, equity_at(account, first))
+            track_equity(account, equity_at(account, adverse + favourable - first))
+            track_equity(account, equity_at(account, close))
+        else:
+            _walk(account, tickets, deals, quote, adverse_first)
+    account.bid, account.spread = quote.close, quote.close_spread
 
 
 @compiled
@@ -169,7 +213,7 @@ def write_row(account: Record, tickets: Records, row: Floats) -> None:
     row[FLOATING], row[DISCOUNT] = floating / 100, discount / 100
 
 
-@compiled
+@inlined
 def close_bar(account: Record, tickets: Records, quote: Record, history: Floats) -> None:
     """End the bar in progress, whose close the quote has reached."""
     account.time = quote.time + account.bar_seconds
@@ -183,14 +227,19 @@ def close_bar(account: Record, tickets: Records, quote: Record, history: Floats)
 
 
 @compiled
+def _cross_finely(account: Record, tickets: Records, deals: Records, quote: Record, fine: Records) -> None:
+    for index in range(quote.first_fine, quote.first_fine + quote.fine_count):
+        open_bar(account, tickets, deals, fine[index])
+        cross(account, tickets, deals, fine[index])
+
+
+@inlined
 def finish_bar(
     account: Record, tickets: Records, deals: Records, quote: Record, fine: Records, history: Floats
 ) -> None:
     """Play the rest of an opened bar, through its finer bars if it has any."""
     if quote.fine_count and account.side:
-        for index in range(quote.first_fine, quote.first_fine + quote.fine_count):
-            open_bar(account, tickets, deals, fine[index])
-            cross(account, tickets, deals, fine[index])
+        _cross_finely(account, tickets, deals, quote, fine)
     else:
         cross(account, tickets, deals, quote)
     close_bar(account, tickets, quote, history)

@@ -94,8 +94,10 @@ ACCOUNT = np.dtype(
         ("stop_out_level", "f8"),  # Equity over margin.
         ("commission", "f8"),  # For one lot step, one way.
         ("slippage", "i8"),
-        ("swap_long", "f8"),
+        ("swap_long", "f8"),  # Points a night.
         ("swap_short", "f8"),
+        ("swap_long_share", "f8"),  # Of the price, a night.
+        ("swap_short_share", "f8"),
         # How an agent's action is read.
         ("max_volume", "i8"),
         ("max_stop", "f8"),
@@ -103,6 +105,7 @@ ACCOUNT = np.dtype(
         ("rebalance_step", "f8"),
         # Where the account stands in the market.
         ("first_bar", "i8"),
+        ("end_bar", "i8"),  # The book has no room for this one.
         ("bar", "i8"),  # The bar in progress, or the next one once a bar has closed.
         ("time", "i8"),
         ("bid", "i8"),

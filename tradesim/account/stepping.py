@@ -1,25 +1,32 @@
 """The kernel's entry points: whole bars for every account in a book."""
 
-from tradesim.account.actions import rebalance
+from tradesim.account.actions import ACTION_SIZE, rebalance
 from tradesim.account.kernel import close_out, finish_bar, open_bar
 from tradesim.account.layout import Book
-from tradesim.account.observation import observe
+from tradesim.account.observation import ACCOUNT_SIZE, observe
 from tradesim.arrays import Singles
 from tradesim.jit import compiled
 
 
 @compiled
-def _play_bar(book: Book, index: int, action: Singles) -> None:
+def _play_bars(book: Book, index: int, actions: Singles) -> None:
+    """Play one account for a bar for each row of ``actions``."""
     account, tickets, deals = book.accounts[index], book.tickets[index], book.deals[index]
-    quote = book.tape[account.bar]
-    open_bar(account, tickets, deals, quote)
-    rebalance(account, tickets, deals, action)
-    finish_bar(account, tickets, deals, quote, book.fine, book.history[index])
+    history = book.history[index]
+    if account.bar + len(actions) > account.end_bar or actions.shape[1] != ACTION_SIZE:
+        raise ValueError("The actions do not fit the bars that the book was opened for.")
+    for step in range(len(actions)):
+        quote = book.tape[account.bar]
+        open_bar(account, tickets, deals, quote)
+        rebalance(account, tickets, deals, actions[step])
+        finish_bar(account, tickets, deals, quote, book.fine, history)
 
 
 @compiled
 def observe_all(book: Book, vectors: Singles) -> None:
-    """Write every account's inputs for its next decision. The book must keep a history."""
+    """Write every account's inputs for its next decision."""
+    if vectors.shape != (len(book.accounts), ACCOUNT_SIZE) or not book.history.shape[1]:
+        raise ValueError("Observing needs a row of inputs for each account, and a book that keeps a history.")
     for index in range(len(book.accounts)):
         account = book.accounts[index]
         observe(book.history[index], account.bar - account.first_bar, vectors[index])
@@ -28,17 +35,20 @@ def observe_all(book: Book, vectors: Singles) -> None:
 @compiled
 def step_all(book: Book, vectors: Singles, actions: Singles) -> None:
     """Play one bar for each account with its row of ``actions``, and observe the outcome."""
+    if len(actions) != len(book.accounts):
+        raise ValueError("Each account needs one action.")
     for index in range(len(book.accounts)):
-        _play_bar(book, index, actions[index])
+        _play_bars(book, index, actions[index : index + 1])
     observe_all(book, vectors)
 
 
 @compiled
 def replay_all(book: Book, actions: Singles) -> None:
     """Play actions that are known beforehand, shaped (accounts, bars, 6)."""
+    if len(actions) != len(book.accounts):
+        raise ValueError("Each account needs its own actions.")
     for index in range(len(book.accounts)):
-        for step in range(actions.shape[1]):
-            _play_bar(book, index, actions[index, step])
+        _play_bars(book, index, actions[index])
 
 
 @compiled

@@ -11,7 +11,7 @@ from tradesim.account.layout import (
     TOO_SMALL,
 )
 from tradesim.arrays import Record, Records
-from tradesim.jit import compiled
+from tradesim.jit import compiled, inlined
 
 
 @compiled
@@ -56,21 +56,8 @@ def margin_for(account: Record, volume: int, price: int) -> float:
     return margin
 
 
-@compiled
-def mark(account: Record, tickets: Records, deals: Records) -> None:
-    """Value the account at its current quote, and keep the extremes that the report needs."""
-    equity = float(account.balance)
-    if account.side:
-        price = exit_price(account)
-        equity = equity_at(account, price)
-        if equity < account.lowest_margin_level * account.margin:
-            account.lowest_margin_level = equity / account.margin
-        for index in range(account.ticket_count if len(deals) else 0):
-            ticket = tickets[index]
-            if account.side * (price - ticket.best_price) > 0:
-                ticket.best_price = price
-            elif account.side * (price - ticket.worst_price) < 0:
-                ticket.worst_price = price
+@inlined
+def track_equity(account: Record, equity: float) -> None:
     account.equity = equity
     account.peak_equity = peak = max(account.peak_equity, equity)
     account.lowest_equity = min(account.lowest_equity, equity)
@@ -81,15 +68,39 @@ def mark(account: Record, tickets: Records, deals: Records) -> None:
         account.relative_fall, account.relative_fall_peak = fall, peak
 
 
+@inlined
+def track_position(account: Record, tickets: Records, deals: Records, worst: int, best: int) -> None:
+    """Note the worst and the best exit price of a stretch in which no ticket opened or closed."""
+    equity = equity_at(account, worst)
+    if equity < account.lowest_margin_level * account.margin:
+        account.lowest_margin_level = equity / account.margin
+    side = account.side
+    for index in range(account.ticket_count if len(deals) else 0):
+        ticket = tickets[index]
+        ticket.best_price = side * max(side * ticket.best_price, side * best)
+        ticket.worst_price = side * min(side * ticket.worst_price, side * worst)
+
+
+@inlined
+def mark(account: Record, tickets: Records, deals: Records) -> None:
+    """Value the account at its current quote, and keep the extremes that the report needs."""
+    equity = float(account.balance)
+    if account.side:
+        price = exit_price(account)
+        equity = equity_at(account, price)
+        track_position(account, tickets, deals, price, price)
+    track_equity(account, equity)
+
+
 @compiled
 def nearer(level: int, other: int, direction: int) -> int:
     """Of two levels, the one that a price moving in ``direction`` meets first."""
-    if level == NO_PRICE or (other != NO_PRICE and direction * (other - level) < 0):
-        return other
-    return level
+    if level == NO_PRICE or other == NO_PRICE:
+        return max(level, other)
+    return direction * min(direction * level, direction * other)
 
 
-@compiled
+@inlined
 def tally(account: Record, tickets: Records) -> None:
     """Drop emptied tickets and total the rest."""
     count = volume = cost = 0

@@ -50,7 +50,7 @@ def play(
 
 
 def check_actions(actions: Singles) -> None:
-    if np.isnan(actions).any():
+    if np.isnan(actions.max(initial=0)):
         raise TradesimError("The policy gave an action that is not a number, so its results mean nothing.")
 
 
@@ -63,9 +63,10 @@ def run_policy(market: Market, span: range, rules: ActionRules, decide: Decide) 
 
 def replay(market: Market, first_bar: int, rules: ActionRules, actions: Singles, *, record: bool = True) -> Book:
     """Play given actions, shaped (accounts, bars, 6), and close out. Without ``record``, only totals are kept."""
-    accounts, bars, size = actions.shape
-    if size != ACTION_SIZE:
-        raise ValueError(f"An action has {ACTION_SIZE} numbers, not {size}.")
+    if actions.shape[2:] != (ACTION_SIZE,) or not actions.size:
+        raise ValueError(f"Actions must be shaped (accounts, bars, {ACTION_SIZE}), not {actions.shape}.")
+    check_actions(actions)
+    accounts, bars, _ = actions.shape
     book = open_book(market, [first_bar] * accounts, bars, rules, keep_deals=record, keep_history=record)
     replay_all(book, np.ascontiguousarray(actions, np.float32))
     close_out_all(book)

@@ -1,5 +1,6 @@
 """Turning profit into the account's currency."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,10 @@ from tradesim.arrays import Floats
 from tradesim.errors import TradesimError
 from tradesim.market.bars import WEEK, Bars, format_time
 from tradesim.market.clock import Clock, read_clock
-from tradesim.market.symbols import Symbol
+from tradesim.market.symbols import CURRENCIES, MAJORS, Symbol
+
+_QUOTED_FIRST = ("EUR", "GBP", "AUD", "NZD", "USD", "CAD", "CHF")
+"""By custom, a pair names the earlier of these first."""
 
 
 @dataclass(frozen=True)
@@ -17,6 +21,25 @@ class Rate:
 
     pair: str
     price: float | Bars
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "pair", self.pair.upper().replace("/", ""))
+        price = float(np.median(self.price.open)) if isinstance(self.price, Bars) else self.price
+        if not 1e-9 <= price <= 1e9:
+            raise TradesimError(f"--rate {self.pair} cannot be {price:g}. Give the pair's price, above zero.")
+        if isinstance(self.price, Bars) and _is_pair(held := self.price.symbol or "") and held != self.pair:
+            raise TradesimError(f"--rate names {self.pair}, but {self.price.source} holds {held}.")
+        # The yen is the one major whose rate gives itself away when it is upside down.
+        if (
+            re.fullmatch(f"({MAJORS}){{2}}", self.pair)
+            and "JPY" in self.pair
+            and self.pair.endswith("JPY") != (price > 1)
+        ):
+            raise TradesimError(f"{price:g} is a price of {self.pair[3:]}{self.pair[:3]}, not of {self.pair}.")
+
+
+def _is_pair(name: str) -> bool:
+    return bool(re.fullmatch(f"({CURRENCIES}){{2}}", name))
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,15 +60,20 @@ def conversion(bars: Bars, symbol: Symbol, currency: str, clock: Clock, rate: Ra
 
     direct, inverse = symbol.currency + currency, currency + symbol.currency
     if rate is None or rate.pair not in (direct, inverse):
+        usual = direct if _rank(symbol.currency) < _rank(currency) else inverse
         raise TradesimError(
-            f"{symbol.name} pays in {symbol.currency} but the account is in {currency}. Pass --rate {direct}=PRICE or "
-            f"--rate {inverse}=PRICE for a fixed rate, --rate {direct}=FILE for bars, or --currency {symbol.currency}."
+            f"{symbol.name} pays in {symbol.currency} but the account is in {currency}. Pass --rate {usual}=PRICE for "
+            f"a fixed rate, --rate {usual}=FILE for bars, or --currency {symbol.currency}."
         )
     if isinstance(rate.price, Bars):
         prices, source = _latest_opens(rate.price, clock), f"from {rate.price.source}"
     else:
         prices, source = np.full(len(bars), rate.price), f"fixed at {rate.price:g}"
     return Conversion(prices if rate.pair == direct else 1 / prices, description=f"{lead}, {rate.pair} {source}")
+
+
+def _rank(currency: str) -> int:
+    return _QUOTED_FIRST.index(currency) if currency in _QUOTED_FIRST else len(_QUOTED_FIRST)
 
 
 def _latest_opens(rate_bars: Bars, clock: Clock) -> Floats:

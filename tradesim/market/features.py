@@ -40,8 +40,12 @@ class Features:
     def inputs(self, bars: Ints) -> Singles:
         """What is known just before each of ``bars`` opens: the window, newest bar first, then the time."""
         rows = bars - 1 - self.first_bar
+        if rows.size and rows.min() < self.window_bars - 1:  # A negative row would wrap round to the newest bars.
+            raise IndexError("These features start at a later bar.")
         windows = self.values.take(rows[..., None] - np.arange(self.window_bars), axis=0)
-        return np.concatenate([windows.reshape(*bars.shape, -1), self.times[rows]], axis=-1)
+        return np.concatenate(
+            [windows.reshape(*bars.shape, self.window_bars * self.values.shape[1]), self.times[rows]], axis=-1
+        )
 
 
 def compute_features(bars: Bars, span: range, window_bars: int, time_inputs: TimeInputs) -> Features:
@@ -65,6 +69,7 @@ def compute_features(bars: Bars, span: range, window_bars: int, time_inputs: Tim
 
 def time_harmonics(time: Ints, kind: TimeInputs) -> Singles:
     """Sine and cosine of the day and the week, or the articles' lone waves of the year, month, week and day."""
+    waves: tuple[tuple[np.ufunc, int], ...]
     if kind == "pairs":
         waves = ((np.sin, DAY), (np.cos, DAY), (np.sin, WEEK), (np.cos, WEEK))
     else:

@@ -24,12 +24,18 @@ def _padded(values: Floats, length: int) -> Floats:
     return np.concatenate([np.full(length - len(values), np.nan), values])
 
 
+def _windows(values: Floats, period: int) -> Floats:
+    return sliding_window_view(values, period) if len(values) >= period else np.empty((0, period))
+
+
 def _simple_mean(values: Floats, period: int) -> Floats:
-    return _padded(sliding_window_view(values, period).mean(axis=1), len(values))
+    return _padded(_windows(values, period).mean(axis=1), len(values))
 
 
 def rsi(close: Floats, period: int = 14) -> Floats:
     """Wilder's index: 100 with no falls, 50 with no moves at all."""
+    if len(close) <= period:
+        return np.full(len(close), np.nan)
     change = np.diff(close)
     up, down = (
         _smoothed(np.concatenate([[moves[:period].mean()], moves[period:]]), 1 / period)
@@ -41,7 +47,7 @@ def rsi(close: Floats, period: int = 14) -> Floats:
 def cci(high: Floats, low: Floats, close: Floats, period: int = 14) -> Floats:
     """Every deviation is measured from the newest mean, unlike in Backtrader's CCI."""
     typical = (high + low + close) / 3
-    windows = sliding_window_view(typical, period)
+    windows = _windows(typical, period)
     mean = windows.mean(axis=1)
     deviation = sum(np.abs(windows[:, lag] - mean) for lag in range(period)) / period
     moves = deviation > 1e-12 * mean  # On flat bars, all that is left is rounding error.

@@ -8,13 +8,18 @@ from tradesim.account.layout import QUOTE
 from tradesim.arrays import Records
 from tradesim.errors import TradesimError
 from tradesim.market import costs
-from tradesim.market.bars import Bars, format_time
+from tradesim.market.bars import HOUR, Bars, format_time
 from tradesim.market.clock import Clock, read_clock
 from tradesim.market.conversion import Conversion, Rate, check_rates, conversion
 from tradesim.market.symbols import Symbol
-from tradesim.market.tape import attach_detail, quotes, set_spreads
+from tradesim.market.tape import attach_detail, check_sizes, quotes, set_spreads
 from tradesim.market.terms import Terms
 from tradesim.text import counted
+
+_STOP_RANGE_IN_SPREADS = 10
+"""The least stop range, or most of an agent's stops would lie inside the spread."""
+_FEWEST_POINTS_IN_A_PRICE = 5_000
+"""No broker quotes more coarsely. Such prices merely happen to be round."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +43,26 @@ class Market:
     def swap_points(self) -> tuple[float, float]:
         return self.terms.swap or (self.symbol.swap_long_points, self.symbol.swap_short_points)
 
+    @property
+    def swap_yearly_pct(self) -> tuple[float, float]:
+        """The part of the swap that follows the price. Swap given in points replaces it."""
+        return (0, 0) if self.terms.swap else (self.symbol.swap_long_pct, self.symbol.swap_short_pct)
+
+    def agent_limits(self, span: range) -> tuple[float, float]:
+        """An agent's largest position in lots on a deposit of 10,000, and its widest stop as a price difference.
+
+        They suit the price level of ``span``, which should be the training span: a later level is not known yet.
+        """
+        symbol = self.symbol
+        price = float(np.median(self.bars.close[span.start : span.stop]))
+        dearness = price / symbol.reference_price if symbol.reference_price else 1
+        lots = symbol.steps(min(max(symbol.max_lots / dearness, symbol.min_lots), symbol.lot_limit)) * symbol.lot_step
+        # A bar's range grows with the root of its length. On shorter bars than hours, a trade may still last hours.
+        points = symbol.max_stop_points * dearness * max(self.bars.timeframe_seconds / HOUR, 1) ** 0.5
+        spread = float(np.median(self.tape["open_spread"][span.start : span.stop]))
+        points = max(points, _STOP_RANGE_IN_SPREADS * spread)
+        return round(lots, 8), round(min(points, price / symbol.point / 2)) / 10**symbol.digits
+
     def end_time(self, span: range) -> int:
         """When the last bar of ``span`` closes."""
         return int(self.bars.time[span.stop - 1]) + self.bars.timeframe_seconds
@@ -51,7 +76,7 @@ class Market:
         if self.detail_source and not self.tape["fine_count"][span.start : span.stop].any():
             raise TradesimError(
                 f"No bar from {format_time(self.bars.time[span.start])} to {format_time(self.end_time(span))} is "
-                f"made up by the bars of {self.detail_source}. --detail needs the same span, broker and clock as --data."
+                f"made up by the bars of {self.detail_source}. --detail needs the span, broker and clock of --data."
             )
 
     def notes(self, span: range) -> list[str]:
@@ -71,8 +96,10 @@ class Market:
         symbol = self.symbol
         return self.terms.model_dump(mode="json") | {
             "swap": list(self.swap_points),
+            "swap_yearly_pct": list(self.swap_yearly_pct),
             "triple_swap_day": symbol.triple_swap_day,
             "typical_spread": symbol.spread_points,
+            "typical_spread_pct": symbol.spread_pct,
             "rollover_spread": costs.rollover_points(self.bars, symbol, self.clock),
             "digits": symbol.digits,
             "contract_size": symbol.contract_size,
@@ -84,14 +111,10 @@ class Market:
 
     def cost_lines(self) -> tuple[str, ...]:
         terms, symbol = self.terms, self.symbol
-        swap_long, swap_short = self.swap_points
-        triple = "" if symbol.triple_swap_day == "none" else f", triple on {symbol.triple_swap_day.title()}"
         lines = (
             costs.describe_spread(self.bars, symbol, terms, self.clock)
             + f" (a point is {symbol.point:.{symbol.digits}f})",
-            f"Swap: {swap_long:g} points a night long, {swap_short:g} short{triple}"
-            if swap_long or swap_short
-            else "Swap: none",
+            costs.describe_swap(self.swap_points, self.swap_yearly_pct, symbol.triple_swap_day),
             f"Commission: {terms.commission:g} {terms.currency} a lot each way. Slippage: {terms.slippage} points",
             f"Leverage: 1:{terms.leverage:g}, stop-out at {terms.stop_out_pct:g}%",
             self.conversion.description,
@@ -99,6 +122,14 @@ class Market:
             self.detail_source and f"Stops and targets: settled on the bars of {self.detail_source}",
         )
         return tuple(line for line in lines if line)
+
+
+def _as_quoted(symbol: Symbol, bars: Bars) -> Symbol:
+    """In a broker's own export, which records a spread, a point is what its terminal calls one."""
+    if bars.spread is None or bars.digits is None or bars.digits == symbol.digits or bars.digits > symbol.digits + 1:
+        return symbol
+    is_grid = bars.digits > symbol.digits or bars.high.max() * 10**bars.digits >= _FEWEST_POINTS_IN_A_PRICE
+    return symbol.with_digits(bars.digits) if is_grid else symbol
 
 
 def build_market(
@@ -110,8 +141,7 @@ def build_market(
     detail: Bars | None = None,
     synthetic: bool = False,
 ) -> Market:
-    if bars.spread is not None and bars.digits == symbol.digits + 1:
-        symbol = symbol.with_extra_digit()  # A broker's own export: a point is what its terminal calls one.
+    symbol = _as_quoted(symbol, bars)
     clock = read_clock(bars)
     converted = conversion(bars, symbol, terms.currency, clock, rate)
     tape = quotes(bars, symbol)
@@ -119,4 +149,5 @@ def build_market(
     tape["swap_nights"] = costs.swap_nights(symbol, clock)
     tape["rate"] = converted.rates
     fine = attach_detail(tape, bars, detail, symbol, terms) if detail else np.zeros(0, QUOTE)
+    check_sizes(tape, fine, symbol, terms)
     return Market(bars, symbol, terms, clock, converted, tape, fine, detail.source if detail else None, synthetic)

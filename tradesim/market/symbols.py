@@ -1,15 +1,22 @@
 """The table of symbols: contract sizes, lot limits, typical costs."""
 
+import math
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
+from tradesim.arrays import Floats, Ints
 from tradesim.errors import TradesimError
+from tradesim.market.terms import CURRENCY_PATTERN, MAX_SWAP_POINTS
 from tradesim.settings import Settings, read_toml
 
 BUILT_IN = Path(__file__).with_name("symbols.toml")
+MAJORS = "USD|EUR|GBP|JPY|CHF|AUD|NZD|CAD"
+CURRENCIES = f"{MAJORS}|SEK|NOK|DKK|PLN|HUF|CZK|TRY|ZAR|MXN|SGD|HKD|CNH|CNY|ILS|RUB|INR|BRL|THB"
 
 
 class Symbol(Settings):
@@ -17,50 +24,64 @@ class Symbol(Settings):
 
     name: str = Field(pattern=r"^[\w.#^=&+ -]{1,40}$")
     aliases: tuple[str, ...] = ()
-    base: str | None = None
+    base: str | None = Field(None, pattern=CURRENCY_PATTERN)
     """For a currency pair, the currency that is bought."""
-    currency: str
+    currency: str = Field(pattern=CURRENCY_PATTERN)
     """The currency of prices, and so of profit."""
-    contract_size: float = Field(gt=0)
+    contract_size: float = Field(gt=0, le=1e12)
     """Units in one lot."""
     digits: int = Field(ge=0, le=10)
-    lot_step: float = Field(0.01, gt=0)
-    min_lots: float = Field(0.01, gt=0)
-    lot_limit: float = Field(500, gt=0)
+    lot_step: float = Field(0.01, ge=1e-8, le=1e6)
+    min_lots: float = Field(0.01, gt=0, le=1e9)
+    lot_limit: float = Field(500, gt=0, le=1e9)
     """The broker's largest position."""
-    order_lots: float = Field(0.1, gt=0)
+    order_lots: float = Field(0.1, gt=0, le=1e9)
     """The size of a strategy's order that names none."""
-    spread_points: int = Field(ge=0)
+    spread_points: int = Field(ge=0, le=10**9)
     """The typical all-in spread."""
-    rollover_spread_factor: float = Field(1, ge=1)
-    swap_long_points: float = 0
+    spread_pct: float = Field(0, ge=0, le=10)
+    """The same as a percentage of the price, for symbols whose price moves manyfold. The wider of the two applies."""
+    rollover_spread_factor: float = Field(1, ge=1, le=100)
+    swap_long_points: float = Field(0, ge=-MAX_SWAP_POINTS, le=MAX_SWAP_POINTS)
     """A night's swap, negative when paid."""
-    swap_short_points: float = 0
+    swap_short_points: float = Field(0, ge=-MAX_SWAP_POINTS, le=MAX_SWAP_POINTS)
+    swap_long_pct: float = Field(0, ge=-1000, le=1000)
+    """Swap as a percentage of the price for 360 nights."""
+    swap_short_pct: float = Field(0, ge=-1000, le=1000)
     triple_swap_day: Literal["monday", "tuesday", "wednesday", "thursday", "friday", "none"] = "wednesday"
     """The night that also pays for the weekend. With ``none``, all seven nights are charged."""
-    max_lots: float = Field(gt=0)
+    max_lots: float = Field(gt=0, le=1e9)
     """An agent's largest position on a deposit of 10,000."""
-    max_stop_points: int = Field(gt=1)
-    """An agent's widest stop or target."""
+    max_stop_points: int = Field(gt=1, le=10**10)
+    """An agent's widest stop or target on hourly bars."""
+    reference_price: float | None = Field(None, ge=1e-10)
+    """The price at which ``max_lots`` and ``max_stop_points`` hold. Without one they hold at any price."""
 
     @model_validator(mode="after")
     def _lots_fit_the_step(self) -> Self:
-        if abs(self.min_lots / self.lot_step - self.steps(self.min_lots)) > 1e-6:
+        if not self.steps(self.min_lots) or abs(self.min_lots / self.lot_step - self.steps(self.min_lots)) > 1e-6:
             raise ValueError("min_lots must be a whole number of lot_step")
+        if not self.min_lots <= self.max_lots <= self.lot_limit:
+            raise ValueError("max_lots must lie between min_lots and lot_limit")
         return self
 
     @property
     def point(self) -> float:
         return 10.0**-self.digits
 
+    def points(self, prices: Floats) -> Ints:
+        whole: Ints = np.rint(prices * 10**self.digits).astype(np.int64)
+        return whole
+
     def steps(self, lots: float) -> int:
         """Whole lot steps in ``lots``, rounded down."""
         return int(lots / self.lot_step + 1e-6)
 
-    def with_extra_digit(self) -> Self:
-        """The same terms at a broker that quotes one more decimal place."""
-        in_points = {name: value * 10 for name, value in self if name.endswith("_points")}
-        return self.model_copy(update={"digits": self.digits + 1, **in_points})
+    def with_digits(self, digits: int) -> Self:
+        """The same terms at a broker that quotes more or fewer decimal places."""
+        in_points = {name: round(value * 10.0 ** (digits - self.digits), 9) for name, value in self if _in_points(name)}
+        whole = {name: math.ceil(in_points[name]) for name in ("spread_points", "max_stop_points")}
+        return self.model_copy(update={"digits": digits, **in_points, **whole})
 
 
 def find_symbol(name: str, *, like: str | None = None, table_file: Path | None = None) -> Symbol:
@@ -69,34 +90,63 @@ def find_symbol(name: str, *, like: str | None = None, table_file: Path | None =
     names = {alias.upper(): key for key, row in table.items() for alias in row.get("aliases", ())}
     names |= {key: key for key in table}
     wanted = (like or name).upper()
-    plain = wanted.replace("/", "")
-    stem = plain.replace("_", ".").replace("#", ".").partition(".")[0]
-    key = next((names[spelling] for spelling in (wanted, plain, stem) if spelling in names), None)
+    key = next((names[spelling] for spelling in _spellings(wanted) if spelling in names), None)
     if key is None:
         raise TradesimError(
             f"Unknown symbol {wanted}. Name a known one with --symbol, borrow its terms with --like (--like SHARE for "
             f"a plain share), or describe yours in a TOML file given by --symbols. Known: {', '.join(sorted(table))}."
         )
-    return Symbol.checked({**table[key], "name": name.upper() if like else key}, f"Symbol {key}")
+    name = name.upper().replace("/", "") if like else key
+    return Symbol.checked({**(_borrowed(table[key], name) if like else table[key]), "name": name}, f"Symbol {name}")
+
+
+def _spellings(name: str) -> list[str]:
+    """``name`` as given, without separators (EUR/USD), and without a suffix (US500.cash, EURUSDm)."""
+    stem, *suffixes = re.split(r"[/_.#+=-]", name)
+    if suffixes and re.match(CURRENCIES, suffixes[0]):  # BTC-EUR is not BTC with a suffix.
+        stem += suffixes[0]
+    return [name, stem, re.sub(r"(?<=^[A-Z]{6})M$", "", stem)]
+
+
+def _in_points(key: str) -> bool:
+    return key.endswith("_points")
+
+
+def _borrowed(row: Mapping[str, Any], name: str) -> dict[str, Any]:
+    """Another symbol's terms. A name such as USDMXN keeps its own currencies, or profit would be in the wrong one."""
+    pair = re.fullmatch(rf"(?:({CURRENCIES})|[A-Z]{{3}})({CURRENCIES})", _spellings(name)[-1])
+    return {**row, "aliases": (), **({"base": pair[1], "currency": pair[2]} if pair else {})}
 
 
 def _table(table_file: Path | None) -> dict[str, dict[str, Any]]:
     table: dict[str, dict[str, Any]] = {}
     for path in (BUILT_IN, table_file) if table_file else (BUILT_IN,):
-        for name, row in read_toml(path).items():
+        for heading, row in read_toml(path).items():
             if not isinstance(row, dict):
-                raise TradesimError(f"{path}: {name} must stand under a symbol's heading, such as [EURUSD].")
-            table[name.upper()] = _filled_in(row, table.get(name.upper(), {}), table, f"{path}, symbol {name}")
+                raise TradesimError(f"{path}: {heading} must stand under a symbol's heading, such as [EURUSD].")
+            name, owner = heading.upper(), f"{path}, symbol {heading}"
+            if dotted := next((key for key, value in row.items() if isinstance(value, dict)), None):
+                raise TradesimError(f'{owner}: a name with a dot needs quotes, as in ["{heading}.{dotted}"].')
+            table[name] = _filled_in(name, row, table, owner)
             if path is table_file:
-                Symbol.checked({**table[name.upper()], "name": name}, f"{path}, symbol {name}")
+                Symbol.checked({**table[name], "name": name}, owner)
     return table
 
 
-def _filled_in(row: dict[str, Any], before: dict[str, Any], table: Mapping[str, Any], owner: str) -> dict[str, Any]:
+def _filled_in(name: str, row: dict[str, Any], table: Mapping[str, Any], owner: str) -> dict[str, Any]:
     """A row completed from the symbol that it is like, or from the built-in row that it amends."""
+    before = table.get(name, {})
     if "like" in row:
         like = str(row.pop("like")).upper()
         if like not in table:
             raise TradesimError(f"{owner}: it cannot be like {like}, which is not defined above it.")
-        before = {**table[like], "aliases": ()}
-    return {**before, **row}
+        before = _borrowed(table[like], name)
+    # A cost that the row states in one form replaces the inherited one in both.
+    restated = {key.rpartition("_")[0] for key in row if key.endswith(("_points", "_pct"))}
+    kept = {key: value for key, value in before.items() if key.rpartition("_")[0] not in restated}
+    if "spread" in restated:
+        kept["spread_points"] = 0
+    stale = [key for key, value in kept.items() if _in_points(key) and value]
+    if stale and row.get("digits", before["digits"]) != before["digits"]:
+        raise TradesimError(f"{owner}: digits changes the size of a point, so it must also give {', '.join(stale)}.")
+    return {**kept, **row}

@@ -12,7 +12,8 @@ from tradesim.market.terms import Terms
 
 PRICES = ("open", "high", "low", "close")
 MAX_PRICE_POINTS = 10**11
-"""Keeps price times volume far inside 64 bits."""
+_MAX_AMOUNT = 2e18
+"""Points times lot steps, and cents, are added up in 64 bits."""
 
 
 def quotes(bars: Bars, symbol: Symbol) -> Records:
@@ -27,8 +28,23 @@ def quotes(bars: Bars, symbol: Symbol) -> Records:
             f"{symbol.digits} decimal places. Check --symbol, or set its digits in a TOML file given by --symbols."
         )
     for name in PRICES:
-        tape[name] = np.rint(getattr(bars, name) * 10**symbol.digits)
+        tape[name] = symbol.points(getattr(bars, name))
     return tape
+
+
+def check_sizes(tape: Records, fine: Records, symbol: Symbol, terms: Terms) -> None:
+    """Refuse terms that would take a price below zero, or a sum out of range."""
+    if terms.slippage >= tape["low"].min():
+        raise TradesimError(f"--slippage {terms.slippage} is more points than the whole price of {symbol.name}.")
+    widest = max(int(records["spread"].max(initial=0)) for records in (tape, fine))
+    swap = max(map(abs, terms.swap or (symbol.swap_long_points, symbol.swap_short_points)))
+    points = int(tape["high"].max()) + widest + terms.slippage + swap * int(tape["swap_nights"].sum())
+    cents = 100 * symbol.contract_size * symbol.point * float(np.nanmax(tape["rate"], initial=0))
+    if symbol.lot_limit * max(points / symbol.lot_step, points * cents, 100 * terms.commission) > _MAX_AMOUNT:
+        raise TradesimError(
+            f"A position of {symbol.lot_limit:g} lots of {symbol.name} is too large to count exactly. Check --rate, "
+            "or set a lower lot_limit or a coarser lot_step in a TOML file given by --symbols."
+        )
 
 
 def set_spreads(tape: Records, spreads: Spreads) -> None:
@@ -41,25 +57,25 @@ def attach_detail(tape: Records, bars: Bars, detail: Bars, symbol: Symbol, terms
         raise TradesimError(
             f"--detail needs bars finer than {bars.timeframe}, but {detail.source} is {detail.timeframe}."
         )
-    fine = quotes(detail, symbol)
+    fine: Records = quotes(detail, symbol)
     parent = np.searchsorted(tape["time"], fine["time"], side="right") - 1
     inside = (parent >= 0) & (fine["time"] < tape["time"][parent] + bars.timeframe_seconds)
-    fine, parent, recorded = fine[inside], parent[inside], recorded_points(detail, symbol)[inside]
+    fine, parent = fine[inside], parent[inside]
     if not len(fine):
         return fine
     parents, first, count = np.unique(parent, return_index=True, return_counts=True)
     last = first + count - 1
-
-    if terms.spread == "recorded" and detail.spread is not None:
-        spread = recorded
-    else:
-        # Finer bars may raise the default spread but never lower it; a fixed one stays fixed.
-        spread = np.maximum(tape["spread"][parent], recorded if terms.spread == "default" else 0)
-    set_spreads(fine, Spreads(spread, spread, spread))
     fine["rate"] = tape["rate"][parent]
     if terms.spread == "default":
+        # Finer bars may raise the default spread, but never lower it.
+        recorded = recorded_points(detail, symbol)[inside]
+        set_spreads(fine, Spreads.even(np.maximum(tape["spread"][parent], recorded)))
         fine["open_spread"][first] = np.maximum(tape["open_spread"][parents], recorded[first])
         fine["close_spread"][last] = np.maximum(tape["close_spread"][parents], recorded[last])
+    elif terms.spread == "recorded" and detail.spread is not None:
+        set_spreads(fine, Spreads.even(recorded_points(detail, symbol)[inside]))
+    else:
+        set_spreads(fine, Spreads.even(tape["spread"][parent]))
 
     adds_up = (
         (fine["open"][first] == tape["open"][parents])

@@ -1,15 +1,19 @@
 """The account's terms and the costs that a user can set."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
 from tradesim.settings import Settings
 
+CURRENCY_PATTERN = r"^[A-Z]{3,4}$"
+MAX_SWAP_POINTS = 10**7
+_SwapPoints = Annotated[float, Field(ge=-MAX_SWAP_POINTS, le=MAX_SWAP_POINTS)]
+
 
 class Terms(Settings):
     deposit: float = Field(10_000, ge=1, le=1e12)
-    currency: str = Field("USD", pattern=r"^[A-Z]{3,4}$")
+    currency: str = Field("USD", pattern=CURRENCY_PATTERN)
     """The account's currency."""
     leverage: float = Field(100, ge=1, le=10_000)
     stop_out_pct: float = Field(50, ge=0, le=100)
@@ -18,10 +22,15 @@ class Terms(Settings):
     """A fixed number of points, the file's recorded spread, or the cautious default."""
     commission: float = Field(0, ge=0, le=1e6)
     """Money for one lot, each way."""
-    swap: tuple[float, float] | None = None
+    swap: tuple[_SwapPoints, _SwapPoints] | None = None
     """Points a night for longs and for shorts, negative when paid. By default the symbol's."""
     slippage: int = Field(0, ge=0, le=1_000_000)
     """Points lost on each market order and stop."""
+
+    @field_validator("currency", mode="before")
+    @classmethod
+    def _currency_in_capitals(cls, currency: object) -> object:
+        return currency.upper() if isinstance(currency, str) else currency
 
     @field_validator("spread", mode="before")
     @classmethod

@@ -13,9 +13,9 @@ class _Sided(bt.Strategy):  # type: ignore[misc]
         """Be long, short or flat from the next open."""
         self.order_target_size(target=side * self.getsizing(isbuy=side == LONG))
 
-    def check(self, name: str, kind: type, lowest: float, highest: float = float("inf")) -> None:
+    def check(self, name: str, kind: type[float], lowest: float, highest: float = float("inf")) -> None:
         value = getattr(self.p, name)
-        if isinstance(value, bool) or not isinstance(value, kind | int) or not lowest <= value <= highest:
+        if isinstance(value, bool) or not isinstance(value, (kind, int)) or not lowest <= value <= highest:
             limits = f"of at least {lowest:g}" if highest == float("inf") else f"from {lowest:g} to {highest:g}"
             raise TradesimError(f"{name} must be a {'whole ' * (kind is int)}number {limits}, not {value!r}.")
 

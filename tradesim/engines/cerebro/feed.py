@@ -78,4 +78,4 @@ class Feed(bt.feed.DataBase):  # type: ignore[misc]
         return True
 
     def advance_peek(self) -> float:
-        return self.lines.datetime.array[len(self)] if len(self) < self.buflen() else math.inf  # type: ignore[no-any-return]
+        return self.lines.datetime.array[len(self)] if len(self) < self.buflen() else math.inf

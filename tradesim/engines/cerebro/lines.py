@@ -63,7 +63,7 @@ class _Follower(Guard):
     def __len__(self) -> int:
         return self.cursor.bar + 1
 
-    idx = _idx = property(lambda self: self.cursor.bar)  # type: ignore[assignment]
+    idx = _idx = property(lambda self: self.cursor.bar)
 
 
 @cache
@@ -74,7 +74,7 @@ def _mixed(mixin: type, line_class: type) -> type:
 @contextmanager
 def guarded(lines: Iterable[Any], cursor: Cursor | None = None) -> Iterator[None]:
     """Guard ``lines`` for a while. With a cursor, they follow it in place of being advanced one by one."""
-    originals = {id(line): (line, type(line)) for line in lines}.values()
+    originals = {id(line): (line, line.__class__) for line in lines}.values()
     for line, line_class in originals:
         line.__class__, line.cursor = _mixed(_Follower if cursor else Guard, line_class), cursor
     try:
@@ -108,7 +108,7 @@ def can_be_precomputed(indicators: list[Any]) -> bool:
 
 def check_stepwise(indicators: list[Any]) -> None:
     """Refuse an indicator that would stay empty in a run that goes bar by bar."""
-    for kind in map(type, indicators):
+    for kind in {indicator.__class__ for indicator in indicators}:
         if issubclass(kind, bt.Indicator) and kind.next is bt.Indicator.next and kind.once is not bt.Indicator.once:
             raise TradesimError(
                 f"This run works out its indicators bar by bar, so {kind.__name__} needs a next method."

@@ -96,7 +96,7 @@ def _run_precomputed(cerebro: bt.Cerebro, broker: "Broker", strategies: list[bt.
     steps = [_stepper(strategy) for strategy in strategies]
     notifications, timers = broker.ledger.notifications, cerebro._timers
     with guarded(lines + [strategy.lines.datetime for strategy in strategies], cursor):
-        for cursor.bar in range(len(stamps)):  # noqa: B020
+        for cursor.bar in range(len(stamps)):
             broker.reach(cursor.bar + 1)
             if notifications:
                 cerebro._brokernotify()

@@ -1,6 +1,6 @@
 """Walking the price through a bar in which orders may fill.
 
-A bar tells how far the price went but not in what order. Wherever that matters, the order worse for the trader is taken.
+A bar tells how far the price went but not in what order. Where that matters, the order worse for the trader is taken.
 """
 
 from typing import NamedTuple
@@ -78,9 +78,9 @@ class Matcher:
         while hits := self._hits():
             working = min(hits.values(), key=self._outlook)
             back = -working.direction
-            if back not in hits and (
-                desk.side == -back or (not self._travel and (back == first_extreme or not desk.side))
-            ):
+            # An extreme that triggers nothing is visited now if that is the worse time for it, or the likelier.
+            came_first = not self._travel and (back == first_extreme or not desk.side)
+            if back not in hits and (desk.side == -back or came_first):
                 seen.add(back)
                 self._move(candle.extreme(back), candle.spread)
             self._go_to(working, candle.spread)
@@ -137,12 +137,16 @@ class Matcher:
         if not working.order.alive():  # A stop-out on the way took its position.
             return
         self._travel = working.direction
-        if working.is_stop and self.desk.side == -working.side:
-            limits = (each for each in (*self.orders.nearest(), *self._postponed) if not each.is_stop)
-            if any(each.side == working.side and each.order.alive() and self._is_reached(each) for each in limits):
-                self.desk.kernel.count_ambiguous()
+        if any(self._races(working, other) for other in (*self.orders.nearest(), *working.rivals)):
+            self.desk.kernel.count_ambiguous()
         self._trigger(working)
         self._fill_where_we_stand()
+
+    def _races(self, working: Working, other: Working) -> bool:
+        """Whether the candle also reaches ``other``, the opposite way, and it matters which came first."""
+        if other.direction != -working.direction or other.place is None or not self._is_reached(other):
+            return False
+        return other.rivals is working.rivals or other.side == working.side == -self.desk.side
 
     def _fill_where_we_stand(self) -> None:
         """Fill market orders and all that the quote has reached, oldest first."""
@@ -169,17 +173,18 @@ class Matcher:
             self._fill(working)
 
     def _bring_alive(self, working: Working) -> None:
-        """Queue an order in mid-candle. Behind the price, a limit is granted only if it is sure to fill or would lose."""
+        """Queue an order in mid-candle. If the price may have left its level for good, it fills only to lose."""
         candle, account = self._candle, self.desk.account
-        doubtful = (
+        is_doubtful = (
             self._travel
             and working.direction == -self._travel
-            and not working.is_stop
+            and self._is_reached(working)
             and not self._meets(working, int(account["bid"]), int(account["spread"]))
             and not self._meets(working, candle.close, candle.close_spread)
-            and self._outlook(working)[0] >= 0
         )
-        if doubtful:
+        if is_doubtful:
+            self.desk.kernel.count_ambiguous()
+        if is_doubtful and not working.is_stop and self._outlook(working)[0] >= 0:
             self._postponed.append(working)
         else:
             self.orders.queue(working)

@@ -71,7 +71,7 @@ def _longest_period(feed: Feed, build: Builder) -> int:
     """Only building a strategy shows its periods, and by then its feed is loaded. So one is built to be thrown away."""
 
     def survey(feed: Feed) -> bt.Strategy:
-        raise _Surveyed(max((indicator._minperiod for indicator in build(feed).getindicators()), default=1))
+        raise _Surveyed(build(feed)._minperiod)
 
     try:
         run_on(feed, survey)

@@ -79,10 +79,11 @@ def bars_json(bars: Bars, clock: Clock) -> dict[str, object]:
         },
         "gaps": {"weekends": gaps.weekends, "others": gaps.others, "longest_seconds": gaps.longest_seconds},
         "mean_spread_by_hour": {f"{hour:02}": round(spread, 10) for hour, spread in spreads_by_hour(bars).items()},
-        "repairs": list(bars.repairs),
+        "repairs": _repairs(bars),
         "remarks": [
             {"text": remark.text, "first": format_time(remark.first_time), "last": format_time(remark.last_time)}
             for remark in bars.remarks
+            if not remark.repaired
         ],
         "digest": bars.digest(range(len(bars))),
     }
@@ -102,21 +103,27 @@ def show_bars(bars: Bars, clock: Clock, console: Console) -> None:
             "Volume": [f"median {np.median(bars.volume):,.6g} a bar" if bars.volume.any() else "none"],
             "Spread": [_spread_line(bars)],
             "Gaps": [_gaps_line(find_gaps(bars, clock))],
-            "Repairs": bars.repairs or ["none needed"],
+            "Repairs": _first_few(_repairs(bars)) or ["none needed"],
         }
     )
     if width >= NARROWEST_CHART and np.ptp(bars.close) > 0:
-        # The axis has two decimals, which the small moves of a currency would not reach.
-        scale = 10 ** max(0, math.ceil(math.log10(0.1 / np.ptp(bars.close))))
+        decimals = max(0, 2 - math.floor(math.log10(np.ptp(bars.close)))) if bars.digits is None else bars.digits
         console.line()
-        page.line("Close" if scale == 1 else f"Close x {scale:,}", "bold")
-        for line in draw_curve(bars.time, bars.close * scale, width, ascii_only=console.options.ascii_only):
+        page.line("Close", "bold")
+        for line in draw_curve(bars.time, bars.close, width, decimals=decimals, ascii_only=console.options.ascii_only):
             page.line(line)
     _show_spreads(bars, clock, page, console)
-    if bars.remarks:
-        texts = [remark.text for remark in bars.remarks]
-        more = f"... and {len(texts) - MOST_REMARKS:,} more, which --json lists." if len(texts) > MOST_REMARKS else ""
-        page.context({"Beware": [*texts[:MOST_REMARKS], more]})
+    if warnings := [remark.text for remark in bars.remarks if not remark.repaired]:
+        page.context({"Beware": _first_few(warnings)})
+
+
+def _repairs(bars: Bars) -> list[str]:
+    return [*bars.repairs, *(remark.text for remark in bars.remarks if remark.repaired)]
+
+
+def _first_few(texts: list[str]) -> list[str]:
+    more = len(texts) - MOST_REMARKS
+    return texts if more <= 0 else [*texts[:MOST_REMARKS], f"... and {more:,} more, which --json lists."]
 
 
 def _show_spreads(bars: Bars, clock: Clock, page: Page, console: Console) -> None:

@@ -1,4 +1,4 @@
-"""A money curve drawn in characters."""
+"""A curve of money or prices drawn in characters."""
 
 import numpy as np
 import plotext
@@ -12,10 +12,15 @@ COLUMNS_PER_DATE = 26
 ASCII_FRAME = str.maketrans("─│┌┐└┘├┤┬┴┼", "-|+++++++++")
 
 
-def draw_curve(time: Ints, money: Floats, width: int, *, ascii_only: bool) -> list[str]:
-    """The chart's lines, without colour. Points are evenly spaced, so weekends leave no gaps."""
+def draw_curve(time: Ints, money: Floats, width: int, *, ascii_only: bool, decimals: int | None = None) -> list[str]:
+    """The chart's lines, without colour. Points are evenly spaced, so weekends leave no gaps.
+
+    The axis has ``decimals`` places; by default cents, unless the curve spans 100 or more.
+    """
     shown = _extremes(money, slices=2 * width)
     low, high = float(money.min()), float(money.max())
+    if decimals is None:
+        decimals = 0 if high - low >= 100 else 2
     levels = np.linspace(low, high, 3).tolist()
     dated = np.unique(np.linspace(0, len(money) - 1, max(2, width // COLUMNS_PER_DATE + 1)).astype(int)).tolist()
     stamp_length = len("2023-06-01" if time[-1] - time[0] > 5 * DAY else "2023-06-01 14:00")
@@ -26,7 +31,7 @@ def draw_curve(time: Ints, money: Floats, width: int, *, ascii_only: bool) -> li
     figure.plot_size(width, HEIGHT)
     figure.draw(figure.signal(shown.tolist(), money[shown].tolist(), marker="*" if ascii_only else "hd").lines())
     figure.ruler("x").ticks(dated, [format_time(time[index])[:stamp_length] for index in dated])
-    figure.ruler("y").ticks(levels, [number(level, 0 if high - low >= 100 else 2) for level in levels])
+    figure.ruler("y").ticks(levels, [number(level, decimals) for level in levels])
     drawn: str = figure.build().string(colorless=True)
     figure.clear()
     return [line.rstrip() for line in (drawn.translate(ASCII_FRAME) if ascii_only else drawn).splitlines()]

@@ -139,4 +139,8 @@ class Page:
         return Text(printable(text).encode(encoding, "backslashreplace").decode(encoding), style)
 
     def _print(self, item: Text | Table) -> None:
-        self._console.print(item, width=self._width)
+        # Line by line, since rich pads tables and wrapped text with blanks.
+        for segments in self._console.render_lines(item, self._console.options.update_width(self._width), pad=False):
+            line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+            line.rstrip()
+            self._console.print(line, soft_wrap=True)

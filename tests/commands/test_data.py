@@ -85,3 +85,9 @@ def test_nothing_heavy_is_imported_and_the_machines_zone_does_not_matter(export)
     ]
     assert outputs[0] == outputs[1]
     assert outputs[0].strip().endswith(b"[]")
+
+
+def test_the_chart_is_in_the_files_own_prices_and_no_line_ends_in_a_blank(export):
+    lines = run(export).output.splitlines()
+    assert lines[lines.index("Close") + 2].startswith("1.10336")
+    assert [line for line in lines if line != line.rstrip()] == []

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import click
 
+from tradesim.commands.options import FILE, json_option, reading_options
+
 
 @click.command()
-@click.argument("file", type=click.Path(path_type=Path))
-@click.option("--timezone", metavar="ZONE", help="The clock of stamps that carry none: Europe/Athens, UTC+2, NY+7.")
-@click.option("--timeframe", metavar="NAME", help="Build longer bars, such as H1, from the file's.")
-@click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read a date such as 01/02/2024.")
-@click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
+@click.argument("file", type=FILE)
+@reading_options
+@json_option
 def data(file: Path, timezone: str | None, timeframe: str | None, date_order: str | None, as_json: bool) -> None:
     """Show what a file of bars holds, and any gaps or repairs.
 

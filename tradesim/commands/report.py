@@ -4,12 +4,14 @@ from pathlib import Path
 
 import click
 
+from tradesim.commands.options import FILE, date_order_option, json_option
+
 
 @click.command()
-@click.argument("file", type=click.Path(path_type=Path))
+@click.argument("file", type=FILE)
 @click.option("--deposit", type=float, metavar="MONEY", help="The deposit, for a list with no deposit row or balances.")
-@click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read a date such as 01/02/2024.")
-@click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
+@date_order_option
+@json_option
 def report(file: Path, deposit: float | None, date_order: str | None, as_json: bool) -> None:
     """Show the figures of a deal list or a MetaTrader 5 tester report.
 

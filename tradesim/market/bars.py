@@ -1,7 +1,8 @@
 """Price bars, as every other part receives them."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -21,6 +22,8 @@ class Remark:
     text: str
     first_time: int
     last_time: int
+    repaired: bool = False
+    """Reading changed these bars."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +50,7 @@ class Bars:
     symbol: str | None = None
     """The symbol that the file's name or contents suggest. It need not be a known one."""
     repairs: tuple[str, ...] = ()
-    """What reading had to mend, with counts."""
+    """What reading had to mend in the file as a whole, with counts. Repairs of a stretch are among the remarks."""
     remarks: tuple[Remark, ...] = ()
     timezone: str | None = None
     """The zone that the user gave, when ``utc_time`` comes from it and not from the stamps."""
@@ -62,6 +65,11 @@ class Bars:
     def index_at(self, time: int) -> int:
         """The first bar that opens at or after ``time``."""
         return int(np.searchsorted(self.time, time))
+
+    def take(self, indices: Ints) -> Self:
+        """A copy that holds only these bars."""
+        columns = {name: value[indices] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+        return replace(self, **columns)  # type: ignore[arg-type]
 
     def digest(self, span: range) -> str:
         """A fingerprint of these bars that later and earlier bars do not change."""

@@ -10,6 +10,8 @@ from tradesim.market.timeframes import bar_steps
 from tradesim.market.trading_week import trades_weekends
 from tradesim.text import counted
 
+LONE_SECONDS = 16 * HOUR
+
 
 def find_remarks(bars: Bars) -> tuple[Remark, ...]:
     """Holes, bars of another length, bars that know the future, jumps and placeholder spreads, oldest first."""
@@ -19,6 +21,7 @@ def find_remarks(bars: Bars) -> tuple[Remark, ...]:
     for first, last, length in stretches:
         explained[first:last] = steps[first:last] <= 4 * length
     remarks = [
+        *bars.remarks,
         *(_other_length(bars, *stretch) for stretch in stretches),
         *_holes(bars, steps, explained),
         *_whole_day_bars(bars),
@@ -29,9 +32,10 @@ def find_remarks(bars: Bars) -> tuple[Remark, ...]:
     return tuple(sorted(remarks, key=lambda remark: remark.first_time))
 
 
-def _remark(bars: Bars, first: int, last: int, text: str) -> Remark:
+def dated_remark(bars: Bars, first: int, last: int, text: str) -> Remark:
     start, end = int(bars.time[first]), int(bars.time[last])
-    return Remark(f"From {format_date(start)} to {format_date(end)} {text}", start, end)
+    dates = f"On {format_date(start)}" if first == last else f"From {format_date(start)} to {format_date(end)}"
+    return Remark(f"{dates} {text}", start, end)
 
 
 def _runs(flags: Flags, least: int) -> list[list[int]]:
@@ -41,7 +45,7 @@ def _runs(flags: Flags, least: int) -> list[list[int]]:
     return long
 
 
-def _clusters(bars: Bars, indices: Ints) -> list[Ints]:
+def clusters(bars: Bars, indices: Ints) -> list[Ints]:
     """These bars in groups, parted where a month goes by without one."""
     return np.split(indices, np.flatnonzero(np.diff(bars.time[indices]) > 31 * DAY) + 1) if len(indices) else []
 
@@ -65,7 +69,7 @@ def _other_lengths(bars: Bars, steps: Ints) -> Iterator[tuple[int, int, int]]:
 def _other_length(bars: Bars, first: int, last: int, length: int) -> Remark:
     kind = "coarser" if length > bars.timeframe_seconds else "finer"
     text = f"the bars are {kind} than the rest: {last - first:,} are {timeframe_name(length)}, not {bars.timeframe}."
-    return _remark(bars, first, last - 1, text)
+    return dated_remark(bars, first, last - 1, text)
 
 
 def _holes(bars: Bars, steps: Ints, explained: Flags) -> Iterator[Remark]:
@@ -82,7 +86,7 @@ def _holes(bars: Bars, steps: Ints, explained: Flags) -> Iterator[Remark]:
 
 
 def _whole_day_bars(bars: Bars) -> Iterator[Remark]:
-    """Some servers merge each daily bar into that day's first bar, which then foretells the day."""
+    """Reading mends daily bars merged in at 00:00. This finds those merged into a session that opens later."""
     if bars.timeframe_seconds > 4 * HOUR:
         return
     firsts = _first_bars(bars, bars.time[0] // DAY * DAY, DAY)
@@ -94,30 +98,30 @@ def _whole_day_bars(bars: Bars) -> Iterator[Remark]:
     heavy = bars.volume[firsts] > 0.45 * np.add.reduceat(bars.volume, firsts)
     # A share's opening hour does span the day now and then, but not for weeks on end.
     days = [firsts[start:stop] for start, stop in _runs(suspect & heavy, 4) + _runs(suspect, 10)]
-    for cluster in _clusters(bars, np.unique(np.concatenate([firsts[:0], *days]))):
+    for cluster in clusters(bars, np.unique(np.concatenate([firsts[:0], *days]))):
         text = (
             f"the first bar of {counted(len(cluster), 'day')} holds the whole day's high and low. That shows a trader "
             "the future and triggers stops too soon: do not train or test on this stretch."
         )
-        yield _remark(bars, cluster[0], cluster[-1], text)
+        yield dated_remark(bars, cluster[0], cluster[-1], text)
 
 
 def _lone_bars(bars: Bars, steps: Ints, explained: Flags) -> Iterator[Remark]:
     if bars.timeframe_seconds > 4 * HOUR:
         return
-    apart = (steps >= 16 * HOUR) & ~explained
+    apart = (steps >= LONE_SECONDS) & ~explained
     lone = np.flatnonzero(apart[:-1] & apart[1:]) + 1
-    for cluster in _clusters(bars, lone[bars.time[lone] % DAY == 0]):
+    for cluster in clusters(bars, lone[bars.time[lone] % DAY == 0]):
         text = (
             f"daily bars seem to be mixed in: {counted(len(cluster), 'bar')} at 00:00 with no others for 16 hours "
             "around. Their prices may come from later in the day."
         )
-        yield _remark(bars, cluster[0], cluster[-1], text)
+        yield dated_remark(bars, cluster[0], cluster[-1], text)
 
 
 def _jumps(bars: Bars) -> Iterator[Remark]:
     ratio = bars.open[1:] / bars.close[:-1]
-    for cluster in _clusters(bars, np.flatnonzero((ratio > 1.4) | (ratio < 0.7))):
+    for cluster in clusters(bars, np.flatnonzero((ratio > 1.4) | (ratio < 0.7))):
         index = cluster[0]
         more = f", and {counted(len(cluster) - 1, 'more time')} soon after" if len(cluster) > 1 else ""
         yield Remark(
@@ -144,10 +148,10 @@ def _constant_spreads(bars: Bars) -> Iterator[Remark]:
             held[week] = middle
     for value in np.unique(held[~np.isnan(held)]):
         weeks = [np.arange(start, stop) for start, stop in _runs(held == value, 3)]
-        for cluster in _clusters(bars, firsts[np.concatenate([firsts[:0], *weeks])]):
+        for cluster in clusters(bars, firsts[np.concatenate([firsts[:0], *weeks])]):
             first, stop = cluster[0], edges[np.searchsorted(firsts, cluster[-1]) + 1]
             if stop - first >= 60:
                 size = f"{value:g}" if bars.digits is None else counted(round(value * 10**bars.digits), "point")
                 share = np.mean(bars.spread[first:stop] == value)
                 text = f"the recorded spread is {size} on {share:.0%} of the bars: likely a placeholder."
-                yield _remark(bars, first, stop - 1, text)
+                yield dated_remark(bars, first, stop - 1, text)

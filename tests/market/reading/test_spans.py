@@ -88,10 +88,10 @@ def test_minutes_that_a_quiet_market_skips_are_not_coarser_bars():
     assert remarks(frame[np.random.default_rng(0).random(len(frame)) < 0.4]) == []
 
 
-def test_a_first_bar_that_holds_its_whole_day():
-    frame = weekdays("2024-01-01", "2024-03-01")
+def test_a_sessions_first_bar_that_holds_its_whole_day():
+    frame = weekdays("2024-01-01", "2024-03-01").between_time("09:00", "17:00").copy()
     days = frame.groupby(frame.index.date)
-    merged = (frame.index.hour == 0) & (frame.index < "2024-01-13")
+    merged = (frame.index.hour == 9) & (frame.index < "2024-01-13")
     for column, how in {"high": "max", "low": "min", "tick_volume": "sum"}.items():
         frame.loc[merged, column] = days[column].transform(how)[merged]
     (remark,) = remarks(frame)

@@ -10,6 +10,7 @@ import numpy as np
 
 from tradesim.errors import TradesimError
 from tradesim.market.bars import DAY, Bars
+from tradesim.market.reading.daily_bars import mend_daily_bars
 from tradesim.market.reading.frames import read_frame
 from tradesim.market.reading.ordering import put_in_order
 from tradesim.market.reading.prices import check_prices, drop_filler
@@ -48,6 +49,7 @@ def read_bars(
     if date_order is not None and date_order.lower() not in ("dmy", "mdy"):
         raise TradesimError(f"Unknown date order {date_order!r}. Give dmy (31/01/2024) or mdy (01/31/2024).")
     bars, from_asks = _read(source, zone, date_order and date_order.lower())
+    bars = mend_daily_bars(bars)
     if seconds is not None:
         bars = resample(bars, seconds, least_spread=not from_asks)
     return replace(bars, remarks=find_remarks(bars))

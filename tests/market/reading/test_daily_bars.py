@@ -1,0 +1,142 @@
+"""Daily bars that stand at 00:00 among shorter ones."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tradesim.api.markets import load_market
+from tradesim.market.bars import DAY
+from tradesim.market.reading import read_bars
+from tradesim.market.synthetic import plant
+
+COLUMNS = ("time", "open", "high", "low", "close", "volume", "spread")
+
+
+def honest(days):
+    """Hourly bars with no edge, from Monday 2020-01-06."""
+    bars = plant("none", 24 * days).bars
+    columns = {name: getattr(bars, name) for name in ("open", "high", "low", "close", "volume")}
+    return pd.DataFrame(columns, pd.to_datetime(bars.time, unit="s")).assign(spread=30 - np.arange(len(bars)) % 24)
+
+
+def merged(frame, start="2020-01-07", end="2100", **more):
+    """With the day's high, low, volume and least spread in each 00:00 bar."""
+    frame, days = frame.copy(), frame.groupby(frame.index.date)
+    chosen = (frame.index.hour == 0) & (frame.index >= start) & (frame.index < end)
+    for column, how in {"high": "max", "low": "min", "volume": "sum", "spread": "min", **more}.items():
+        frame.loc[chosen, column] = days[column].transform(how)[chosen]
+    return frame
+
+
+def repairs(bars):
+    return [remark.text for remark in bars.remarks if remark.repaired]
+
+
+def table(bars):
+    return np.column_stack([getattr(bars, name) for name in COLUMNS])
+
+
+def test_only_the_merged_bars_change_and_they_keep_their_open_and_close():
+    true, bars = read_bars(honest(30)), read_bars(merged(honest(30), end="2020-01-18"))
+    (repair,) = repairs(bars)
+    assert repair.startswith("From 2020-01-07 to 2020-01-17 the 00:00 bar of 9 days held the coming day's high and low")
+    changed = np.flatnonzero((table(bars) != table(true)).any(axis=1))
+    assert changed.tolist() == list(range(24, 240, 24))
+    assert (bars.open == true.open).all()
+    assert (bars.close == true.close).all()
+    assert (bars.volume[changed] == true.volume[changed - 1]).all()
+    assert (bars.spread[changed] == true.spread[changed - 1]).all()
+
+
+def test_a_rebuilt_bar_knows_nothing_of_its_day():
+    frame = honest(10)
+    other = frame.copy()
+    other.loc["2020-01-17 09:00":, ["open", "high", "low", "close"]] += 0.02
+    other.loc["2020-01-17 09:00":, ["volume", "spread"]] = 9_000, 1
+    upto = slice(9 * 24 + 1)
+    assert merged(other).high["2020-01-17 00:00"] > merged(frame).high["2020-01-17 00:00"]
+    np.testing.assert_array_equal(table(read_bars(merged(other)))[upto], table(read_bars(merged(frame)))[upto])
+
+
+@pytest.mark.parametrize("points", [20, 50, 100])
+def test_rebuilt_wicks_favour_neither_stops_nor_targets(points):
+    """With no wicks, a stop at these distances gains 30, 20 and 8 points a trade."""
+    bars = read_bars(merged(honest(4_000)))
+    rebuilt = np.flatnonzero(bars.time % DAY == 0)[1:]
+    opens, high, low, close = (
+        np.rint(prices[rebuilt] * 1e5) for prices in (bars.open, bars.high, bars.low, bars.close)
+    )
+    long_gain = np.where(low <= opens - points, opens - points - close, 0)
+    short_gain = np.where(high >= opens + points, close - opens - points, 0)
+    assert abs(np.r_[long_gain, short_gain].mean()) < 3
+
+
+@pytest.mark.parametrize("volume", [1, 0])
+@pytest.mark.parametrize("hours", [1, 4])
+def test_a_long_honest_history_is_not_touched_and_a_merged_one_is(hours, volume):
+    how = {"open": "first", "high": "max", "low": "min", "close": "last", "volume": "sum", "spread": "min"}
+    frame = honest(2_000).resample(f"{hours}h").agg(how).dropna()
+    frame["volume"] *= volume
+    assert repairs(read_bars(frame)) == []
+    bars = read_bars(merged(frame))
+    first = np.flatnonzero(bars.time % DAY == 0)
+    foretold = (bars.high[first] == np.maximum.reduceat(bars.high, first)) & (
+        bars.low[first] == np.minimum.reduceat(bars.low, first)
+    )
+    assert foretold.mean() < 0.05
+
+
+def test_a_crash_that_really_sets_the_days_high_and_low_is_left_alone():
+    frame = honest(10)
+    frame.loc["2020-01-09 00:00", ["high", "low", "volume"]] += [0.02, -0.04, 100_000]
+    bars = read_bars(frame)
+    assert (repairs(bars), bars.low[72]) == ([], pytest.approx(frame.low.iloc[72]))
+
+
+def test_the_wide_opening_hour_of_a_short_session_is_left_alone():
+    assert repairs(read_bars(merged(honest(30).between_time("00:00", "06:00")))) == []
+
+
+def test_whole_daily_bars_are_left_out():
+    bars = read_bars(merged(honest(30), close="last"))
+    assert repairs(bars) == [
+        "From 2020-01-07 to 2020-02-14 reading left out 29 daily bars that stood among the shorter ones and foretold "
+        "the day."
+    ]
+    np.testing.assert_array_equal(table(bars), np.delete(table(read_bars(honest(30))), range(24, 720, 24), axis=0))
+
+
+def test_a_daily_bar_before_a_late_open_is_left_out_though_its_close_fits():
+    frame = merged(honest(10), "2020-01-09", "2020-01-10")
+    frame.loc["2020-01-09 00:00", "close"] = frame.open["2020-01-09 02:00"]
+    bars = read_bars(frame.drop(pd.Timestamp("2020-01-09 01:00")))
+    assert (len(bars), repairs(bars)[0][:42]) == (238, "On 2020-01-09 reading left out 1 daily bar")
+
+
+def test_a_sunday_bar_that_holds_the_evenings_trading_is_left_out():
+    frame = honest(10).shift(-2, "h")
+    stray = frame["2020-01-12":][:1].set_axis([pd.Timestamp("2020-01-12")]).assign(volume=4_000)
+    np.testing.assert_array_equal(table(read_bars(pd.concat([frame, stray]).sort_index())), table(read_bars(frame)))
+
+
+def test_appending_rows_changes_nothing_before_the_last_day_and_the_last_day_tells_nothing():
+    frame = merged(honest(8))
+    whole = table(read_bars(frame))
+    for count in range(49, len(frame)):
+        part = table(read_bars(frame[:count]))
+        settled = (count - 1) // 24 * 24
+        np.testing.assert_array_equal(part[:settled], whole[:settled])
+        if count > 72:
+            np.testing.assert_array_equal(part, whole[: len(part)])
+
+
+def test_longer_bars_are_built_from_the_mended_ones():
+    days = read_bars(merged(honest(10)), timeframe="D1")
+    assert days.volume == pytest.approx(read_bars(honest(10), timeframe="D1").volume, rel=0.1)
+    assert len(repairs(days)) == 1
+
+
+def test_a_test_is_told_only_of_repairs_in_its_span():
+    market = load_market(merged(honest(30), end="2020-01-18"), symbol="EURUSD")
+    told = [any("9 days held" in note for note in market.notes(span)) for span in (range(200, 300), range(300, 400))]
+    assert told == [True, False]

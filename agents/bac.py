@@ -89,7 +89,7 @@ class Bac(ActorCritic):
         embedding = actor.encoder(batch.market)
         latent = actor.latent(actor.market_join(embedding), batch.account, sample=True)
         errors = target - self.critics(latent, batch.account, batch.action)[0][..., 0]
-        critic_loss = errors.square().mean() + self.move_loss(embedding, batch)
+        critic_loss = errors.square().mean() + self.encoder_loss(embedding, batch)
         self.track_errors(errors)
         self.temperature.observe(errors.detach().abs().mean())
 
@@ -98,7 +98,7 @@ class Bac(ActorCritic):
         policy = actor.action_distribution(latent)
         action = (policy.draw() if settings.stochastic_actor else policy.mean).sigmoid()
         values, behaviour = self.critics(latent, batch.account, action, frozen=True)
-        actor_loss = settings.action_divergence * policy.divergence() - self.of_better_critic(values).mean()
+        actor_loss = self.actor_restraint(policy, action) - self.of_better_critic(values).mean()
 
         # The autoencoder learns what the actor now does, so that it stops being new.
         autoencoder_loss = self.autoencoder(self.of_better_critic(behaviour.detach())).mean()

@@ -4,10 +4,12 @@ import copy
 
 import torch
 from torch import Tensor
-from torch.nn.functional import mse_loss, softshrink
+from torch.nn.functional import mse_loss
 from torch.optim import AdamW, Optimizer
 
+from tradesim.account.actions import BUY_LOTS, SELL_LOTS
 from tradesim.account.layout import BALANCE, EQUITY, LOTS
+from tradesim.agents.gaussians import Gaussian
 from tradesim.agents.layers import Dense
 from tradesim.agents.networks import TWINS, LatentActor, TwinCritics
 from tradesim.agents.settings import ActorCriticSettings
@@ -16,8 +18,8 @@ from tradesim.training.agent import Learner, Task
 from tradesim.training.inputs import INPUT_LIMIT
 
 _ERROR_RATE = 0.01
-_GATE_SPEED = 5
-"""Gates start at one and most must reach zero, much farther than any weight travels."""
+_GATE_SPEED = 3
+"""The inputs' scales start at one and most must reach zero, much farther than any weight travels."""
 
 
 class ActorCritic(Learner):
@@ -37,11 +39,16 @@ class ActorCritic(Learner):
         self._critic_weights, self._target_weights = list(self.critics.parameters()), list(self.targets.parameters())
 
     def make_optimiser(self) -> Optimizer:
-        settings, gates = self.settings, self.actor.encoder.gates
-        weights = [weight for weight in self.parameters() if weight.requires_grad and weight is not gates]
-        gate_rate = settings.learning_rate * (_GATE_SPEED if settings.input_significance else 1)
-        groups = [{"params": weights}, {"params": [gates], "lr": gate_rate, "weight_decay": 0.0}]
-        return AdamW(groups, settings.learning_rate, weight_decay=settings.weight_decay, fused=not gates.is_meta)
+        settings, encoder = self.settings, self.actor.encoder
+        decayed = [weight for name, weight in encoder.named_parameters() if name.endswith("weight")]
+        apart = {encoder.gates, *decayed}
+        groups = [
+            {"params": [weight for weight in self.parameters() if weight.requires_grad and weight not in apart]},
+            {"params": decayed, "weight_decay": settings.encoder_decay},
+            {"params": [encoder.gates], "weight_decay": 0.0, "lr": settings.learning_rate * _GATE_SPEED},
+        ]
+        fused = not encoder.gates.is_meta
+        return AdamW(groups, settings.learning_rate, weight_decay=settings.weight_decay, fused=fused)
 
     def money_rewards(self, batch: Batch) -> Tensor:
         """Realised profit, change in equity and idleness, weighted, in units of a bar's risk: (rows, 3)."""
@@ -51,10 +58,26 @@ class ActorCritic(Learner):
         rewards = [settings.balance_reward * change[:, BALANCE], settings.equity_reward * change[:, EQUITY], idle]
         return torch.stack(rewards, dim=1) / self.bar_risk
 
-    def move_loss(self, embedding: Tensor, batch: Batch) -> Tensor:
-        """The market does not answer to actions, so each bar teaches its move directly, with none of their noise."""
+    def encoder_loss(self, embedding: Tensor, batch: Batch) -> Tensor:
+        """Forecast each bar's move, from as few inputs as will do.
+
+        The market does not answer to actions, so a bar teaches its move directly, with none of their noise. And
+        a few thousand bars are soon memorised unless each input must pay a rent that chance alone cannot.
+        """
+        settings = self.settings
         move = (batch.lot_gain * (self.task.rules.max_lots / self.bar_risk)).clamp(-INPUT_LIMIT, INPUT_LIMIT)
-        return self.settings.move_forecast * mse_loss(self.move_forecaster(embedding)[:, 0], move)
+        forecast_loss = mse_loss(self.move_forecaster(embedding)[:, 0], move)
+        # The rent starts low, so that inputs which only matter together have time to find each other.
+        ramp = (self.updates / settings.rent_updates).clamp(max=1)
+        rent = ramp * (settings.input_rent / self.task.learning_bars**0.5)
+        return settings.move_forecast * forecast_loss + rent * self.actor.encoder.gates.abs().sum()
+
+    def actor_restraint(self, policy: Gaussian, action: Tensor) -> Tensor:
+        """What holds the actor back: a pull that keeps it exploring, and a charge that a chance edge cannot pay."""
+        settings = self.settings
+        standard_error: float = self.task.learning_bars**-0.5  # Of a bar's mean move, in units of a bar's risk.
+        exposure = (action[:, BUY_LOTS] - action[:, SELL_LOTS]).abs().mean()
+        return settings.action_divergence * policy.divergence() + settings.caution * standard_error * exposure
 
     def track_errors(self, errors: Tensor) -> None:
         self.recent_error.lerp_(errors.detach().square().flatten(1).mean(1), _ERROR_RATE)
@@ -64,22 +87,10 @@ class ActorCritic(Learner):
         return twins.index_select(0, self.recent_error.argmin(0, keepdim=True))[0]
 
     def step(self, loss: Tensor, optimiser: Optimizer) -> None:
-        """Descend, fade the inputs that have not earned their place, and let the target critics follow."""
+        """Descend, and let the target critics follow."""
         optimiser.zero_grad()
         torch.autograd.backward(loss)
         optimiser.step()
         with torch.no_grad():
-            gates = self.actor.encoder.gates
-            gates.copy_(softshrink(gates, optimiser.param_groups[1]["lr"] * self._gate_pull()))
             torch._foreach_lerp_(self._target_weights, self._critic_weights, self.settings.target_rate)
             self.updates += 1
-
-    def _gate_pull(self) -> float:
-        """The steady pull towards zero that Adam just overcomes for an input of the required significance.
-
-        Adam's mean step is signal / sqrt(signal² + noise²), and over a minibatch signal / noise is the
-        t-statistic of the whole span times sqrt(batch / bars).
-        """
-        ratio = self.settings.input_significance * (self.settings.batch_size / self.task.learning_bars) ** 0.5
-        pull: float = ratio / (1 + ratio**2) ** 0.5
-        return pull

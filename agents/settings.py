@@ -12,11 +12,11 @@ Weight = Annotated[float, Field(ge=0)]
 
 
 class ActorCriticSettings(TrainingSettings):
-    convolutions: tuple[tuple[Width, Width, Width], ...] = Field(((9, 9, 6),), max_length=4)
+    convolutions: tuple[tuple[Width, Width, Width], ...] = Field(((9, 9, 8),), max_length=4)
     """The encoder's (window, stride, filters)."""
     by_indicator: bool = False
     """Lay the window out feature by feature for the convolutions, not bar by bar."""
-    encoder_widths: Widths = (64, 16)
+    encoder_widths: Widths = (32, 16)
     """The encoder's dense layers."""
     latent_size: Width = 32
     """The state that the actor and the critics share."""
@@ -31,16 +31,22 @@ class ActorCriticSettings(TrainingSettings):
     """The worth of a reward one bar later."""
     target_rate: float = Field(0.02, gt=0, le=1)
     """How far the target critics move towards the live ones in an update."""
-    learning_rate: float = Field(2e-3, gt=0)
+    learning_rate: float = Field(3e-3, gt=0)
     """Adam's step size."""
     weight_decay: Weight = 0.1
     """Adam's decoupled decay."""
-    action_divergence: Weight = 0.005
+    action_divergence: Weight = 0.002
     """The pull of the action's distribution towards a standard Gaussian, which keeps it exploring."""
+    caution: Weight = 2.0
+    """A position must be worth this many standard errors of the training span's mean move. Without it, stay out."""
     move_forecast: Weight = 1.0
     """The weight of a side task for the encoder: forecasting the coming bar's move."""
-    input_significance: Weight = 3.0
-    """An input is faded out unless its use stands about this many standard errors clear of chance."""
+    input_rent: Weight = 0.5
+    """What each input's scale costs, over the root of the bars learned from. Inputs that cannot pay fade out."""
+    rent_updates: int = Field(300, ge=1)
+    """Updates over which the rent rises from nothing."""
+    encoder_decay: Weight = 1.5
+    """The decay of the encoder's weights, which stops them from undoing the rent."""
 
     equity_reward: Weight = 1.0
     """The weight of the change in equity, after costs."""
@@ -65,8 +71,10 @@ ARTICLE: dict[str, object] = {
     "learning_rate": 3e-4,
     "weight_decay": 1e-3,
     "action_divergence": 0.01,
+    "caution": 0,
     "move_forecast": 0,
-    "input_significance": 0,
+    "input_rent": 0,
+    "encoder_decay": 1e-3,
     "balance_reward": 1,
     "idle_penalty": 0.01,
 }

@@ -145,7 +145,7 @@ class Smac(ActorCritic):
         errors = (target - values.detach()) * self.error_weights
         self.track_errors(errors)
         pull = cagrad(errors, settings.cagrad_radius, settings.cagrad_iterations)
-        loss = self.move_loss(embedding, batch) - 2 * len(CHANNELS) * (pull * values).sum(-1).mean()
+        loss = self.encoder_loss(embedding, batch) - 2 * len(CHANNELS) * (pull * values).sum(-1).mean()
 
         # The actor climbs the summed channels of the critic with the lower recent error.
         if node and settings.marginal_q:
@@ -153,7 +153,7 @@ class Smac(ActorCritic):
         else:
             twins = self.critics(latent.detach(), batch.account, action, frozen=True)[0]
             loss -= self.of_better_critic(twins).sum(-1).mean()
-        loss += settings.action_divergence * policy.divergence()
+        loss += self.actor_restraint(policy, action)
         if node:
             loss += settings.latent_divergence * node.divergence()
             if settings.entropy_estimate == "nested":

@@ -1,0 +1,1 @@
+"""Skill or luck: what a test proves."""

@@ -1,0 +1,1 @@
+"""Studies: many trainings and tests, run as independent jobs."""

@@ -29,7 +29,7 @@ class ActionRules:
 
 @compiled
 def _share(value: float) -> float:
-    return min(value, 1.0) if value > 0 else 0.0
+    return 1.0 if value > 1 else value if value > 0 else 0.0
 
 
 @inlined
@@ -41,7 +41,7 @@ def decode(account: Record, action: Singles) -> tuple[int, int, int, int]:
     target = _share(action[BUY_TARGET if side == LONG else SELL_TARGET]) * account.max_stop
     wanted = abs(net) * account.max_volume
     too_small = abs(net) < account.dead_zone or wanted + _FLOAT32_SLACK < account.min_volume
-    if too_small or min(stop, target) <= 1 + _FLOAT32_SLACK:
+    if too_small or stop <= 1 + _FLOAT32_SLACK or target <= 1 + _FLOAT32_SLACK:
         return 0, 0, 0, 0
     volume = whole(wanted)
     if side == account.side and abs(volume - account.volume) < account.rebalance_step * account.max_volume:

@@ -191,9 +191,9 @@ def cross(account: Record, tickets: Records, deals: Records, quote: Record) -> N
             track_position(account, tickets, deals, worst, best)
             # Arithmetic, because a branch on the bar's direction would be mispredicted half the time.
             first = favourable + adverse_first * (adverse - favourable)
-            track_equity(account, equity_at(account, first))
-            track_equity(account, equity_at(account, adverse + favourable - first))
-            track_equity(account, equity_at(account, close))
+            second = adverse + favourable - first
+            for equity in (equity_at(account, first), equity_at(account, second), equity_at(account, close)):
+                track_equity(account, equity)
         else:
             _walk(account, tickets, deals, quote, adverse_first)
     account.bid, account.spread = quote.close, quote.close_spread

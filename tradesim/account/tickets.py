@@ -59,8 +59,9 @@ def margin_for(account: Record, volume: int, price: int) -> float:
 @inlined
 def track_equity(account: Record, equity: float) -> None:
     account.equity = equity
-    account.peak_equity = peak = max(account.peak_equity, equity)
-    account.lowest_equity = min(account.lowest_equity, equity)
+    # Not max and min, whose care for NaN is slower.
+    account.peak_equity = peak = equity if equity > account.peak_equity else account.peak_equity
+    account.lowest_equity = equity if equity < account.lowest_equity else account.lowest_equity
     fall = peak - equity
     if fall > account.maximal_fall:
         account.maximal_fall, account.maximal_fall_peak = fall, peak

@@ -57,10 +57,10 @@ def attach_detail(tape: Records, bars: Bars, detail: Bars, symbol: Symbol, terms
         raise TradesimError(
             f"--detail needs bars finer than {bars.timeframe}, but {detail.source} is {detail.timeframe}."
         )
-    fine: Records = quotes(detail, symbol)
-    parent = np.searchsorted(tape["time"], fine["time"], side="right") - 1
-    inside = (parent >= 0) & (fine["time"] < tape["time"][parent] + bars.timeframe_seconds)
-    fine, parent = fine[inside], parent[inside]
+    parent = np.searchsorted(tape["time"], detail.time, side="right") - 1
+    inside = (parent >= 0) & (detail.time < tape["time"][parent] + bars.timeframe_seconds)
+    fine: Records = quotes(detail, symbol)[inside]
+    parent = parent[inside]
     if not len(fine):
         return fine
     parents, first, count = np.unique(parent, return_index=True, return_counts=True)

@@ -5,9 +5,12 @@ from datetime import timedelta
 import numpy as np
 import pytest
 from backtrader import Order
+from hypothesis import given
+from hypothesis import strategies as st
 
-from support.markets import make_bars, make_market
+from support.markets import long, make_bars, make_market, run_wishes, short
 from support.orders import LOT, fills, play
+from tradesim.market.synthetic import plant
 
 WIDE = (1.1000, 1.1030, 1.0970, 1.1025)
 
@@ -177,6 +180,19 @@ def test_a_ladder_fills_in_the_order_of_its_prices():
 def test_the_drawdown_sees_the_low_of_the_bar_that_reaches_the_target():
     run = play(make_market([1.1, WIDE]), bracket(Order.Market, None, 1.09, 1.102)).run
     assert (run.balance[-1], run.equity_drawdown.maximal) == (10_200, 300)
+
+
+@given(seed=st.integers(0, 999), side=st.sampled_from([1, -1]), stop=st.integers(11, 150), target=st.integers(2, 150))
+def test_a_bracket_ends_as_an_agents_ticket_does(seed, side, stop, target):
+    bars = plant("none", 1, seed).bars
+    candle = (bars.open[0], bars.high[0], bars.low[0], bars.close[0])
+    entry, wish = candle[0] + (side > 0) * 1e-4, (long if side > 0 else short)(stop=stop, target=target)
+    order = bracket(Order.Market, None, entry - side * stop / 1e5, entry + side * target / 1e5)
+    ours = play(make_market([1.1, candle], spread=10, slippage=2), order).run
+    theirs = run_wishes(make_market([candle], spread=10, slippage=2), wish)
+    assert [deal[1:] for deal in fills(ours)] == [deal[1:] for deal in fills(theirs)]
+    assert (ours.equity_drawdown, ours.ambiguous_bars) == (theirs.equity_drawdown, theirs.ambiguous_bars)
+    assert ours.deals.details.best_profit[1] == theirs.deals.details.best_profit[1]
 
 
 def test_finer_bars_settle_the_race():

@@ -91,9 +91,7 @@ class Matcher:
         else:
             self._after(desk.kernel.cross(fine_index))
         if candle.close_spread != candle.spread:
-            while due := [
-                each for each in self.orders.nearest() if self._meets(each, candle.close, candle.close_spread)
-            ]:
+            while due := self._met_at(candle.close, candle.close_spread):
                 self._go_to(due[0], candle.close_spread)
             self._move(candle.close, candle.close_spread)
         for working in self._postponed:
@@ -103,15 +101,14 @@ class Matcher:
 
     def _hits(self) -> dict[int, Working]:
         """For each direction, the first order that the candle reaches."""
-        candle, hits = self._candle, dict[int, Working]()
-        reached = [
-            each for each in self.orders.nearest() if self._meets(each, candle.extreme(each.direction), candle.spread)
-        ]
-        for working in sorted(
-            reached, key=lambda each: (each.direction * _bid_at(each, candle.spread), each.order.ref)
-        ):
+        candle, spread, hits = self._candle, self._candle.spread, dict[int, Working]()
+        reached = [each for each in self.orders.nearest() if self._meets(each, candle.extreme(each.direction), spread)]
+        for working in sorted(reached, key=lambda each: (each.direction * _bid_at(each, spread), each.order.ref)):
             hits.setdefault(working.direction, working)
         return hits
+
+    def _met_at(self, bid: int, spread: int) -> list[Working]:
+        return [each for each in self.orders.nearest() if self._meets(each, bid, spread)]
 
     def _is_reached(self, working: Working) -> bool:
         candle = self._candle
@@ -154,7 +151,7 @@ class Matcher:
         while True:
             bid, spread = int(account["bid"]), int(account["spread"])
             due, orders.at_market = orders.at_market, []
-            while met := [each for each in orders.nearest() if self._meets(each, bid, spread)]:
+            while met := self._met_at(bid, spread):
                 for working in met:
                     working.place = None
                 due += met

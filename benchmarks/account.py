@@ -5,7 +5,7 @@ Needs vectorbt beside tradesim: ``pip install vectorbt``, then ``python benchmar
 """
 
 import argparse
-import time
+import timeit
 
 import numpy as np
 import vectorbt
@@ -19,6 +19,7 @@ from tradesim.market.terms import Terms
 LOTS, STOP_POINTS, TARGET_POINTS = 0.1, 300, 500
 RULES = ActionRules(max_lots=1.0, max_stop_distance=0.01)
 DEPOSIT = 1_000_000
+NAMES = ("vectorbt", "tradesim, totals only", "tradesim, recording")
 
 
 def random_sides(accounts, bars, mean_hold):
@@ -58,22 +59,17 @@ def theirs(market, sides):
     return run
 
 
-def fastest(run, repeats):
-    """The best of ``repeats`` runs, after one that compiles, and that first run's result."""
-    result = run()
-    seconds = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        run()
-        seconds.append(time.perf_counter() - start)
-    return min(seconds), result
+def fastest(runs, repeats):
+    """Each one's best time. They take turns, so that a busy moment on the machine slows them alike."""
+    seconds = [[timeit.timeit(run, number=1) for run in runs] for _ in range(repeats)]
+    return np.min(seconds, axis=0)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--accounts", type=int, default=200)
     parser.add_argument("--bars", type=int, default=5_000)
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=15)
     options = parser.parse_args()
     market = build_market(plant("none", options.bars).bars, synthetic_symbol(), Terms(deposit=DEPOSIT))
     millions = options.accounts * options.bars / 1e6
@@ -81,14 +77,13 @@ def main():
     print(f"{options.accounts} accounts x {options.bars} bars, one thread, vectorbt {vectorbt.__version__}")
     for title, mean_hold in (("A new position every 20 bars", 20), ("A new position on every bar", 1)):
         sides = random_sides(options.accounts, options.bars, mean_hold)
-        peer_seconds, portfolio = fastest(theirs(market, sides), options.repeats)
+        runs = (theirs(market, sides), ours(market, sides, record=False), ours(market, sides, record=True))
+        portfolio, *our_trades = (run() for run in runs)  # These first calls compile.
+        trades = (portfolio.trades.count().sum(), *our_trades)
+        times = fastest(runs, options.repeats)
         print(f"\n{title}")
-        rows = {"vectorbt": (peer_seconds, portfolio.trades.count().sum())}
-        for name, record in (("tradesim, totals only", False), ("tradesim, recording", True)):
-            rows[name] = fastest(ours(market, sides, record), options.repeats)
-        for name, (seconds, trades) in rows.items():
-            speed = f"{millions / seconds:6.1f}M account-bars/s{peer_seconds / seconds:6.1f}x"
-            print(f"  {name:24}{speed}{trades:10,} trades")
+        for name, seconds, count in zip(NAMES, times, trades, strict=True):
+            print(f"  {name:24}{millions / seconds:6.1f}M account-bars/s{times[0] / seconds:6.1f}x{count:10,} trades")
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ def compiled(function: Function, *, inline: bool = False) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """``compiled``, for what runs on every bar: passing arrays in a call costs more than most of these do."""
+    """``compiled``, for what runs on every bar or deal: passing arrays in a call costs more than most of these do."""
     return compiled(function, inline=True)
 
 

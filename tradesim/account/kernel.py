@@ -70,7 +70,7 @@ def _stop_out_price(account: Record, start: int, end: int) -> int:
     return end
 
 
-@compiled
+@inlined
 def _close_triggered(account: Record, tickets: Records, deals: Records, reason: int) -> None:
     side, price = account.side, exit_price(account)
     if reason == STOP_OUT:

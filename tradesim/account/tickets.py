@@ -1,5 +1,7 @@
 """The kernel, first half: opening, valuing and closing tickets at the account's current quote."""
 
+import math
+
 from tradesim.account.layout import (
     ACCEPTED,
     LONG,
@@ -17,7 +19,7 @@ from tradesim.jit import compiled, inlined
 @compiled
 def whole(amount: float) -> int:
     """Round half away from zero, as money is. The nudge settles halves that binary floats hold a hair short."""
-    return int(amount + 0.5000001) if amount >= 0 else -int(0.5000001 - amount)
+    return int(amount + math.copysign(0.5000001, amount))
 
 
 @compiled
@@ -126,7 +128,7 @@ def tally(account: Record, tickets: Records) -> None:
         account.side = 0
 
 
-@compiled
+@inlined
 def _settle(
     account: Record, ticket: Record, deals: Records, side: int, volume: int, slippage: int, swap: int, reason: int
 ) -> None:
@@ -150,7 +152,7 @@ def _settle(
     account.deal_count += 1
 
 
-@compiled
+@inlined
 def close_ticket(account: Record, ticket: Record, deals: Records, volume: int, slippage: int, reason: int) -> None:
     """Close all or part of a ticket. Call ``tally`` once all such closes are done."""
     share = volume / ticket.volume
@@ -161,7 +163,7 @@ def close_ticket(account: Record, ticket: Record, deals: Records, volume: int, s
     ticket.margin *= 1 - share
 
 
-@compiled
+@inlined
 def reduce(account: Record, tickets: Records, deals: Records, volume: int, slippage: int, reason: int) -> None:
     """Close ``volume`` of the position, oldest ticket first."""
     for index in range(account.ticket_count):
@@ -180,7 +182,7 @@ def refuse(account: Record, refusal: int) -> int:
     return refusal
 
 
-@compiled
+@inlined
 def open_ticket(
     account: Record, tickets: Records, deals: Records, side: int, volume: int, slippage: int, stop: int, target: int
 ) -> int:

@@ -15,7 +15,7 @@ from tradesim.agents.networks import TWINS, LatentActor, TwinCritics
 from tradesim.agents.settings import ActorCriticSettings
 from tradesim.replay.memory import Batch
 from tradesim.training.agent import Learner, Task
-from tradesim.training.inputs import INPUT_LIMIT
+from tradesim.training.scaling import INPUT_LIMIT
 
 _ERROR_RATE = 0.01
 _GATE_SPEED = 3

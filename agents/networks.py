@@ -11,7 +11,7 @@ from tradesim.agents.layers import Convolutions, Dense, Stack, affine, leading
 from tradesim.agents.settings import ActorCriticSettings
 from tradesim.market.features import FEATURE_COUNT, TIME_SIZE
 from tradesim.training.agent import Actor
-from tradesim.training.inputs import market_size
+from tradesim.training.scaling import market_size
 
 TWINS = 2
 _POSITION_TERMS = 5

@@ -21,7 +21,7 @@ from tradesim.agents.networks import LatentActor
 from tradesim.agents.settings import ARTICLE, ActorCriticSettings, Weight
 from tradesim.replay.memory import Batch, Memory
 from tradesim.training.agent import Agent, Task
-from tradesim.training.inputs import INPUT_LIMIT, market_size
+from tradesim.training.scaling import INPUT_LIMIT, market_size
 
 CHANNELS = ("balance", "equity", "idleness", "novelty", "entropy")
 _MONEY = 3

@@ -12,7 +12,7 @@ from tradesim.account.actions import ActionRules
 from tradesim.errors import TradesimError
 from tradesim.replay.memory import Batch, Memory
 from tradesim.settings import suggestion
-from tradesim.training.inputs import Scaler
+from tradesim.training.scaling import Scaler
 from tradesim.training.settings import TrainingSettings
 
 

@@ -13,7 +13,9 @@ from tradesim.market.market import Market
 from tradesim.replay.passes import Pass, passes_of
 from tradesim.training.acting import SeparatePolicies, SharedPolicy
 from tradesim.training.agent import Actor, Agent
-from tradesim.training.inputs import Inputs, fit_scaler
+from tradesim.training.devices import threads_for
+from tradesim.training.inputs import Inputs
+from tradesim.training.scaling import fit_scaler
 from tradesim.training.settings import TrainingSettings
 
 _GROUP_WEIGHTS = 4_000_000
@@ -33,7 +35,8 @@ def policy_passes(
     """Passes of one sampling actor over the span of ``inputs``, from random starts if that is longer than a pass."""
     bars = min(pass_bars, len(inputs.span))
     starts = _random_starts(inputs.span, count, bars)
-    return passes_of(play(market, starts, bars, rules, SharedPolicy(actor, inputs, starts, bars, sample=True)))
+    with threads_for(actor):
+        return passes_of(play(market, starts, bars, rules, SharedPolicy(actor, inputs, starts, bars, sample=True)))
 
 
 def fresh_passes(
@@ -50,10 +53,11 @@ def fresh_passes(
     # Scaled on earlier bars only: a later training may cut these passes anywhere, and what follows must not show.
     earlier = range(max(span.start - _SCALING_BARS, first_tradable_bar(settings.window_bars)), span.start)
     inputs = Inputs(market, span, settings, fit_scaler(market, earlier, settings, rules), device)
-    weights = sum(weight.numel() for weight in agent.make_actor(settings, None).parameters())
+    single = agent.make_actor(settings, None)
+    weights = sum(weight.numel() for weight in single.parameters())
     groups = -(-count // max(_GROUP_WEIGHTS // weights, _SMALLEST_GROUP))
     for starts in np.array_split(_random_starts(span, count, bars), groups):
-        with torch.inference_mode():
+        with torch.inference_mode(), threads_for(single):
             actors = agent.make_actor(settings, len(starts)).to(device)
             played = play(market, starts, bars, rules, SeparatePolicies(actors, inputs, starts, bars))
         yield passes_of(played)

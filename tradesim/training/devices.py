@@ -10,6 +10,7 @@ import torch
 from tradesim.errors import TradesimError
 
 CPU = torch.device("cpu")
+_THREADED_WEIGHTS = 100_000
 
 
 def find_device(name: str) -> torch.device:
@@ -32,3 +33,15 @@ def seeded(device: torch.device, *seeds: int) -> Iterator[None]:
     with torch.random.fork_rng([device] if device.type == "cuda" else []):
         torch.manual_seed(int(np.random.SeedSequence([len(seeds), *seeds]).generate_state(1)[0]))
         yield
+
+
+@contextmanager
+def threads_for(network: torch.nn.Module) -> Iterator[None]:
+    """Run a small network on one thread: more gain it nothing, and stall it when other work shares the cores."""
+    threads = torch.get_num_threads()
+    is_small = sum(weight.numel() for weight in network.parameters()) < _THREADED_WEIGHTS
+    torch.set_num_threads(1 if is_small else threads)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)

@@ -29,7 +29,7 @@ class TrainingSettings(Settings):
     rebalance_step: float = Field(0.15, ge=0, lt=1)
     """A change of position below this share of max_lots is skipped."""
 
-    rounds: int = Field(6, ge=1, le=10_000)
+    rounds: int = Field(5, ge=1, le=10_000)
     """Rounds of collecting and learning."""
     first_passes: int = Field(300, ge=1, le=MAX_PASSES)
     """The passes to start from. Fresh random networks play as many as the store lacks."""
@@ -49,6 +49,8 @@ class TrainingSettings(Settings):
     """The end of the training span that only chooses the checkpoint. With 0, the last checkpoint is kept."""
     checkpoint_updates: int = Field(200, ge=1)
     """Updates between checkpoints."""
+    settling_updates: int = Field(600, ge=0)
+    """An earlier checkpoint is chosen only if there is no later one: it still fits noise, and may just be lucky."""
     averaging_updates: int = Field(200, ge=1)
     """A checkpoint averages the weights over about this many updates."""
 

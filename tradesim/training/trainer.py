@@ -19,11 +19,13 @@ from tradesim.replay.passes import Pass, pack, profitable, unpack
 from tradesim.training.acting import SharedPolicy
 from tradesim.training.agent import Actor, Agent, Task
 from tradesim.training.collecting import fresh_passes, policy_passes
-from tradesim.training.devices import CPU, seeded
-from tradesim.training.inputs import Inputs, fit_scaler
+from tradesim.training.devices import CPU, seeded, threads_for
+from tradesim.training.inputs import Inputs
+from tradesim.training.scaling import fit_scaler
 from tradesim.training.settings import TrainingSettings
 from tradesim.training.weights import grouped, load_weights, ungrouped, weights_of
 
+_DIVERGED_WEIGHT = 1e4
 _TRIAL_BARS = 250
 """A span is scored as accounts of about this many bars side by side, which is quick and immune to an early ruin."""
 
@@ -35,7 +37,7 @@ class Checkpoint(NamedTuple):
 
 
 class DivergedError(TradesimError):
-    """The weights are no longer numbers."""
+    """The weights are NaN, or so large that they soon will be."""
 
 
 class Trainer:
@@ -72,8 +74,9 @@ class Trainer:
 
     @property
     def best(self) -> Checkpoint | None:
-        """The checkpoint that made the most on the validation bars; of equals, the latest."""
-        return max(reversed(self.checkpoints), key=lambda point: point.validation_profit or 0.0, default=None)
+        """The settled checkpoint that made the most on the validation bars; of equals, the latest."""
+        settled = [point for point in self.checkpoints if point.updates >= self._settings.settling_updates]
+        return max(reversed(settled or self.checkpoints), key=lambda point: point.validation_profit or 0, default=None)
 
     def run_round(self) -> Iterator[int]:
         """Collect, then learn, yielding the count of updates so far after each one."""
@@ -81,7 +84,7 @@ class Trainer:
         weights, averages = list(self.learner.actor.parameters()), list(self._averaged.parameters())
         first = self.rounds_done * settings.round_updates + 1
         last = first + settings.round_updates - 1
-        with seeded(self._device, self._seed, self.rounds_done):
+        with seeded(self._device, self._seed, self.rounds_done), threads_for(self.learner.actor):
             self._own_passes = [*self._own_passes, *self._collect()][-settings.own_passes :]
             memory = Memory(self._inputs, [*self._stored_passes, *self._own_passes])
             self.learner.begin_round(memory)
@@ -112,8 +115,8 @@ class Trainer:
         return profitable(passes, settings.round_min_profit, self.learning)
 
     def _checkpoint(self, updates: int) -> None:
-        if not all(weight.isfinite().all() for weight in self.learner.parameters()):
-            raise DivergedError(f"Training stopped by update {updates:,}: the weights are no longer numbers (NaN).")
+        if not all(weight.abs().max() < _DIVERGED_WEIGHT for weight in self.learner.parameters()):
+            raise DivergedError(f"Training stopped by update {updates:,}: the weights became NaN or ran away.")
         actor = copy.deepcopy(self._averaged).to(CPU)
         validation_profit = self._profit(actor, self._validation) if self._validation else None
         self.checkpoints.append(Checkpoint(updates, self._profit(actor, self.learning), validation_profit))

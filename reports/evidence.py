@@ -1,0 +1,101 @@
+"""A test's evidence as JSON, and as labelled lines for the terminal."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from functools import partial
+
+from tradesim.evidence.record import CONFIDENCE_PCT, Evidence, Interval, Outcome
+from tradesim.evidence.verdict import EDGE, SIGNIFICANCE, p_text
+from tradesim.market.bars import format_time
+from tradesim.reports.wording import number, percent
+
+HOURS_A_LINE = 8
+_LARGEST_CELL = 9_999.5
+"""Six characters with the sign and the comma, so that a line of hours fits 80 columns."""
+
+_signed_percent = partial(percent, signed=True)
+
+
+def evidence_json(evidence: Evidence) -> dict[str, object]:
+    """The record's own fields, with the band's times as text."""
+    values = asdict(evidence)
+    if traders := evidence.random_traders:
+        values["random_traders"]["band"]["time"] = [format_time(time) for time in traders.band.time]
+    return values | {"confidence_pct": CONFIDENCE_PCT}
+
+
+def verdict_colour(verdict: str) -> str:
+    return "green" if verdict.startswith(EDGE) else "yellow"
+
+
+def evidence_sections(evidence: Evidence) -> dict[str, Sequence[str]]:
+    """Lines under their labels, for ``Page.context``. With no trades, only buy-and-hold."""
+    held = {"Buy and hold": [f"{_outcome(evidence.buy_and_hold)} at {evidence.buy_and_hold_lots:g} lots"]}
+    if not evidence.turnovers:
+        return {**held}
+    return {
+        "Luck": _luck(evidence),
+        **held,
+        f"{CONFIDENCE_PCT}% intervals": _intervals(evidence),
+        "Other costs": _other_costs(evidence),
+        "Profit by hour": _hours(evidence.profit_by_hour or ()),
+    }
+
+
+def _outcome(outcome: Outcome) -> str:
+    return f"{number(outcome.net_profit, signed=True)} ({_signed_percent(outcome.return_pct)})"
+
+
+def _luck(evidence: Evidence) -> list[str]:
+    traders = evidence.random_traders
+    if traders is None:
+        return [p_text(evidence.p_value)]
+    low, median, high = (_signed_percent(traders.return_pct_percentiles[rank]) for rank in (5, 50, 95))
+    lines = [
+        f"{p_text(evidence.p_value)}; {traders.as_good} of {traders.count} random traders did as well",
+        f"Their median is {median}, and 90% made {low} to {high}",
+    ]
+    if traders.as_good < SIGNIFICANCE * traders.count and evidence.timing_p_value >= SIGNIFICANCE:
+        lines.append("That lead shows no forecasting once costs and drift are out")
+    return lines
+
+
+def _intervals(evidence: Evidence) -> list[str]:
+    if evidence.return_pct_interval is None:
+        return ["too few bars"]
+
+    def between(interval: Interval | None, text: Callable[[float], str]) -> str:
+        if interval is None:
+            return "undefined"
+        return text(interval.low) + (" or more" if interval.high is None else f" to {text(interval.high)}")
+
+    return [
+        f"Return {between(evidence.return_pct_interval, _signed_percent)}, "
+        f"profit factor {between(evidence.profit_factor_interval, number)}",
+        f"Equity drawdown {between(evidence.equity_drawdown_interval, number)}",
+    ]
+
+
+def _other_costs(evidence: Evidence) -> list[str]:
+    lines = [f"{_outcome(evidence.at_double_costs)} at twice the costs"]
+    if evidence.at_default_spread:
+        lines.append(f"{_outcome(evidence.at_default_spread)} at the symbol's default spread")
+    if (points := evidence.break_even_spread_points) is not None:
+        limit = f"Breaks even at a spread of {number(points, 1)} points" if points >= 0 else "Loses even with no spread"
+        lines.append(f"{limit}; it paid {number(evidence.paid_spread_points, 1)}")
+    return lines
+
+
+def _hours(money: Sequence[float]) -> list[str]:
+    if not money:
+        return []
+    largest, unit = max(map(abs, money)), 1
+    while largest / unit >= _LARGEST_CELL:
+        unit *= 1_000
+    decimals = 2 if largest / unit < 99.99 else 0
+    cells = [(number(each / unit, decimals, signed=True) if each else ".").rjust(7) for each in money]
+    lines = [
+        f"{hour:02}-{hour + HOURS_A_LINE - 1:02}{''.join(cells[hour : hour + HOURS_A_LINE])}"
+        for hour in range(0, len(cells), HOURS_A_LINE)
+    ]
+    return lines if unit == 1 else [*lines, f"in units of {unit:,}"]

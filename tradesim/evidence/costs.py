@@ -1,0 +1,59 @@
+"""The same deals under other costs, and the hours that made the money."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tradesim.account.books import open_book
+from tradesim.account.positions import value_points
+from tradesim.arrays import Floats
+from tradesim.evidence.fills import Fills
+from tradesim.market.bars import DAY, HOUR
+from tradesim.market.costs import spreads
+from tradesim.market.market import Market
+from tradesim.results import Run
+
+
+class SpreadCheck(NamedTuple):
+    paid_points: float | None = None
+    break_even_points: float | None = None
+    profit_at_default: float | None = None
+
+
+def net_profit(run: Run) -> float:
+    return round(float(run.balance[-1]) - run.deals.deposit, 2)
+
+
+def profit_at_double_costs(run: Run) -> float:
+    """Spread, slippage, commission and swap are paid twice. Swap that was received stays as it was."""
+    deals = run.deals
+    return net_profit(run) - run.spread_paid + float(deals.commission.sum() + np.minimum(deals.swap, 0).sum())
+
+
+def check_spread(market: Market, span: range, run: Run, fills: Fills) -> SpreadCheck:
+    if not len(fills.bar):
+        return SpreadCheck()
+    point_money = _point_money(market, span, fills) * (fills.volume > 0)
+    paid, whole_point = float(np.sum(point_money * fills.spread)), float(point_money.sum())
+    before_spread, at_default = net_profit(run) + paid, None
+    if market.terms.spread != "default":
+        default = spreads(
+            market.bars, market.symbol, market.terms.model_copy(update={"spread": "default"}), market.clock
+        )
+        points = np.choose(fills.place, [at_place[span.start + fills.bar] for at_place in default])
+        at_default = before_spread - float(np.sum(point_money * points))
+    return SpreadCheck(round(paid / whole_point, 2), round(before_spread / whole_point, 2), at_default)
+
+
+def _point_money(market: Market, span: range, fills: Fills) -> Floats:
+    cents = np.zeros(len(fills.bar))
+    book = open_book(market, [span.start], len(span), keep_deals=False, keep_history=False)
+    value_points(book, fills.bar, fills.volume, fills.bid + fills.spread, cents)
+    return cents / 100
+
+
+def profit_by_hour(run: Run) -> tuple[float, ...] | None:
+    if run.timeframe_seconds >= DAY:
+        return None
+    money = np.bincount(run.time % DAY // HOUR, np.diff(run.equity, prepend=run.deals.deposit), DAY // HOUR)
+    return tuple((money.round(2) + 0.0).tolist())

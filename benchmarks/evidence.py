@@ -1,6 +1,6 @@
 """How often the luck test is fooled, how often it finds a planted edge, and what it costs in time.
 
-python benchmarks/evidence.py [--markets 200] [--only size|power|coverage|time|rollover] [--data EURUSD_H1.csv]
+python benchmarks/evidence.py [--markets 200] [--only PART] [--data EURUSD_H1.csv]
 """
 
 import argparse
@@ -9,12 +9,13 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+import backtrader as bt
 import numpy as np
 from rich.console import Console
 
-sys.path[0] = str(Path(__file__).parents[1] / "tests")  # In place of this folder, where "evidence" is this file.
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "evidence"))
 
-from evidence.calibration import (
+from calibration import (
     MONTH,
     NO_EDGE,
     PLANTED,
@@ -26,6 +27,7 @@ from evidence.calibration import (
     rollover_trade,
 )
 
+from tradesim.engines.cerebro import run_strategy
 from tradesim.evidence.assess import assess
 from tradesim.evidence.verdict import EDGE, verdict
 from tradesim.market.bars import HOUR, MINUTE
@@ -51,6 +53,32 @@ def size(options):
         by_rank = np.mean([crowd is not None and (1 + crowd.as_good) / (1 + crowd.count) < 0.05 for crowd in crowds])
         shares = "".join(f"{len(sentences) / count:9.1%}" for sentences in alarms)
         print(f"{policy:22}{shares}{edges / count / len(NO_EDGE):16.1%}{by_rank:12.0%}", flush=True)
+
+
+class Pending(bt.Strategy):
+    """Waits 50 points from the close with a limit or a stop order, and leaves a position at the next open."""
+
+    params = (("kind", bt.Order.Limit),)
+
+    def next(self):
+        for order in self.broker.get_orders_open():
+            self.cancel(order)
+        if self.position:
+            self.close()
+        elif len(self) % 5:
+            side = 1 if self.p.kind == bt.Order.Stop else -1
+            self.buy(exectype=self.p.kind, price=self.data.close[0] + side * 0.0005)
+
+
+def pending(options):
+    print(f"Share of {options.markets} no-edge markets with p < 0.05, for entries inside a bar")
+    for name in ("Limit", "Stop"):
+        row, span = f"{name:22}", range(options.bars)
+        for kind in NO_EDGE:
+            markets = (no_edge_market(kind, options.bars, seed) for seed in range(options.markets))
+            runs = ((each, run_strategy(each, span, Pending, {"kind": getattr(bt.Order, name)})) for each in markets)
+            row += f"{np.mean([assess(market, span, run).p_value < 0.05 for market, run in runs]):9.1%}"
+        print(row, flush=True)
 
 
 def power(options):
@@ -112,7 +140,14 @@ def rollover(options):
 
 
 def main():
-    parts = {"size": size, "power": power, "coverage": coverage, "time": timings, "rollover": rollover}
+    parts = {
+        "size": size,
+        "pending": pending,
+        "power": power,
+        "coverage": coverage,
+        "time": timings,
+        "rollover": rollover,
+    }
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--markets", type=int, default=200, help="for each figure; five times as many with no edge")
     parser.add_argument("--bars", type=int, default=MONTH, help="of each no-edge market")

@@ -30,7 +30,8 @@ def verdict_colour(verdict: str) -> str:
 
 def evidence_sections(evidence: Evidence) -> dict[str, Sequence[str]]:
     """Lines under their labels, for ``Page.context``. With no trades, only buy-and-hold."""
-    held = {"Buy and hold": [f"{_outcome(evidence.buy_and_hold)} at {evidence.buy_and_hold_lots:g} lots"]}
+    lots = evidence.buy_and_hold_lots
+    held = {"Buy and hold": [f"{_outcome(evidence.buy_and_hold)} at {lots:,.10g} {'lot' if lots == 1 else 'lots'}"]}
     if not evidence.turnovers:
         return {**held}
     return {
@@ -56,7 +57,7 @@ def _luck(evidence: Evidence) -> list[str]:
         f"Their median is {median}, and 90% made {low} to {high}",
     ]
     if traders.as_good < SIGNIFICANCE * traders.count and evidence.timing_p_value >= SIGNIFICANCE:
-        lines.append("That lead shows no forecasting once costs and drift are out")
+        lines.append("But costs, drift or chance could explain that lead")
     return lines
 
 

@@ -33,16 +33,18 @@ def profit_at_double_costs(run: Run) -> float:
 def check_spread(market: Market, span: range, run: Run, fills: Fills) -> SpreadCheck:
     if not len(fills.bar):
         return SpreadCheck()
-    point_money = _point_money(market, span, fills) * (fills.volume > 0)
-    paid, whole_point = float(np.sum(point_money * fills.spread)), float(point_money.sum())
+    point_money = _point_money(market, span, fills)
+    buys = point_money * (fills.volume > 0)
+    paid = float(np.sum(buys * fills.spread))
     before_spread, at_default = net_profit(run) + paid, None
     if market.terms.spread != "default":
-        default = spreads(
-            market.bars, market.symbol, market.terms.model_copy(update={"spread": "default"}), market.clock
-        )
+        terms = market.terms.model_copy(update={"spread": "default"})
+        default = spreads(market.bars, market.symbol, terms, market.clock)
         points = np.choose(fills.place, [at_place[span.start + fills.bar] for at_place in default])
-        at_default = before_spread - float(np.sum(point_money * points))
-    return SpreadCheck(round(paid / whole_point, 2), round(before_spread / whole_point, 2), at_default)
+        at_default = before_spread - float(np.sum(buys * points))
+    # Profit is converted when a trade closes, so the exits say what a point of spread would cost.
+    break_even = before_spread / float(point_money[~run.deals.is_entry].sum())
+    return SpreadCheck(round(paid / float(buys.sum()), 2), round(break_even, 2), at_default)
 
 
 def _point_money(market: Market, span: range, fills: Fills) -> Floats:

@@ -28,7 +28,7 @@ FORMULA_STARTS = ("=", "+", "-", "@")
 def report_json(backtest: Backtest) -> dict[str, object]:
     """The figures and their context, as values that strict JSON can hold."""
     run, model, metrics = backtest.run, backtest.model, run_metrics(backtest.run)
-    return _json_object(
+    return json_object(
         {
             "format_version": FORMAT_VERSION,
             "trader": backtest.trader,
@@ -74,7 +74,7 @@ def deal_list_json(listed: DealList) -> dict[str, object]:
 
 
 def metrics_json(metrics: Metrics) -> dict[str, object]:
-    return _json_object(asdict(metrics))
+    return json_object(asdict(metrics))
 
 
 def json_text(report: Mapping[str, object]) -> str:
@@ -154,7 +154,8 @@ def _spreadsheet_text(text: str) -> str:
     return f"'{text}" if text.startswith(FORMULA_STARTS) else text
 
 
-def _json_object(mapping: Mapping[str, object]) -> dict[str, object]:
+def json_object(mapping: Mapping[str, object]) -> dict[str, object]:
+    """As values that strict JSON can hold."""
     return {str(key): _json_value(value) for key, value in mapping.items()}
 
 
@@ -169,7 +170,7 @@ def _json_value(value: object) -> object:
         case timedelta():
             return clock_span(value)
         case Mapping():
-            return _json_object(value)
+            return json_object(value)
         case list() | tuple():
             return [_json_value(item) for item in value]
         case _:

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Sequence
 
 from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
 from tradesim.errors import TradesimError
 from tradesim.market.bars import format_time
 from tradesim.reports.files import json_text
+from tradesim.reports.terminal import Page
 from tradesim.text import printable
 from tradesim.workspace.cards import model_shelf, passes_shelf, result_shelf, training_shelf
 from tradesim.workspace.container import Card
@@ -20,13 +19,14 @@ Row = dict[str, object]
 def _rows(shelf: Shelf[Card], describe: Callable[[Card], Row | None]) -> list[Row]:
     """A damaged file is listed with its error, so that it hides nothing else and can be removed."""
     rows = []
-    for entry in shelf.entries():
-        try:
-            row = describe(shelf.card(entry))
-        except TradesimError as error:
-            row = {"error": str(error)}
-        if row:
-            rows.append({"id": entry.id, "market": entry.market, **row})
+    with shelf.workspace.unchanging():
+        for entry in shelf.entries():
+            try:
+                row = describe(shelf.card(entry))
+            except TradesimError as error:
+                row = {"error": str(error)}
+            if row:
+                rows.append({"id": entry.id, "market": entry.market, **row})
     return rows
 
 
@@ -40,7 +40,11 @@ def model_rows(workspace: Workspace) -> list[Row]:
         lambda card: {**_dates(card.trained_from, card.trained_to), "recipe": card.recipe, "seed": card.seed},
     ) + _rows(
         training_shelf(workspace),
-        lambda card: None if card.model_id else {"unfinished": f"{card.rounds_done - card.first_round} rounds done"},
+        lambda card: (
+            None
+            if card.model_id
+            else {**_dates(card.trained_from, card.trained_to), "rounds_done": card.rounds_done - card.first_round}
+        ),
     )
 
 
@@ -55,10 +59,10 @@ def result_rows(workspace: Workspace) -> list[Row]:
     return _rows(
         result_shelf(workspace),
         lambda card: {
-            "trader": card.model.id if card.model else card.trader,
             **_dates(card.first_time, card.end_time),
             "net_profit": card.net_profit,
             "in_sample": card.in_sample,
+            "trader": card.model.id if card.model else card.trader,
         },
     )
 
@@ -67,37 +71,41 @@ def show_rows(kind: str, rows: Sequence[Row], workspace: Workspace, as_json: boo
     if as_json:
         print(json_text({kind: rows}))
         return
-    console, readable = Console(), [row for row in rows if "error" not in row]
-    table = Table(box=None, pad_edge=False)
-    names = list(dict.fromkeys(name for row in readable for name in row))
-    for name in names:
-        is_number = any(isinstance(row.get(name), int | float) for row in readable)
-        # Ids are for copying, so they are never cut.
-        table.add_column(
-            name.replace("_", " "), justify="right" if is_number else "left", overflow="fold", no_wrap=name == "id"
-        )
-    for row in readable:
-        table.add_row(*(Text(_cell(row.get(name))) for name in names))
-    if readable:
-        console.print(table)
+    page = Page(Console())
+    for unfinished in (False, True):
+        for line in _table([row for row in rows if "error" not in row and ("rounds_done" in row) == unfinished]):
+            page.unfolded(line)
+    if any(row.get("in_sample") for row in rows):
+        page.line("* In-sample: the model was trained on some of these bars, or on later ones.")
+    if any("rounds_done" in row for row in rows):
+        page.line("The same train command resumes an unfinished training.")
     for row in rows:
         if "error" in row:
-            console.print(Text(printable(f"{row['id']}: {row['error']}"), "red"), soft_wrap=True)
+            page.unfolded(f"{row['id']}: {row['error']}", "red")
     if not rows:
-        console.print(Text(printable(f"There are no {kind} in {workspace.folder}.")), soft_wrap=True)
+        page.unfolded(f"There are no {kind} in {workspace.folder}.")
 
 
-def _cell(value: object) -> str:
-    match value:
-        case None | False:
-            return ""
-        case True:
-            return "yes"
-        case float():
-            return f"{value:,.2f}"
-        case _:
-            return printable(str(value))
+def _table(rows: Sequence[Row]) -> list[str]:
+    """Ids and dates are for copying, so nothing is cut or folded. The one name of any length comes last."""
+    if not rows:
+        return []
+    columns = []
+    for name in [name for name in rows[0] if name != "in_sample"]:
+        cells = [name.replace("_done", "").replace("_", " "), *(_cell(row, name) for row in rows)]
+        align = str.rjust if isinstance(rows[0][name], int | float) else str.ljust
+        columns.append([align(cell, max(map(len, cells))) for cell in cells])
+    return ["  ".join(cells) for cells in zip(*columns, strict=True)]
+
+
+def _cell(row: Row, name: str) -> str:
+    if name == "net_profit":
+        return f"{row[name]:,.2f}{'*' if row['in_sample'] else ' '}"
+    return printable(str(row[name])).replace("\n", " ")
 
 
 def show_removed(ids: Sequence[str], as_json: bool) -> None:
-    print(json_text({"removed": ids}) if as_json else printable(f"Removed {', '.join(ids)}."))
+    if as_json:
+        print(json_text({"removed": ids}))
+    else:
+        Page(Console()).unfolded(f"Removed {', '.join(ids)}.")

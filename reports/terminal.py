@@ -80,6 +80,10 @@ class Page:
     def line(self, text: str, style: str = "") -> None:
         self._print(self._text(text, style))
 
+    def unfolded(self, text: str, style: str = "") -> None:
+        """A line that holds something to copy, so it is never broken."""
+        self._console.print(self._text(text.rstrip(), style), soft_wrap=True)
+
     def warning(self, label: str, sentence: str, colour: str) -> None:
         self._console.line()
         self._print(self._text(f"[{label}]", f"bold reverse {colour}") + self._text(f" {sentence}", colour))

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from tradesim.errors import TradesimError
 
-PARTIAL_SUFFIX = ".partial"
+PARTIAL_PATTERN = ".tradesim-*.partial"
+"""The name of a file while it is being written."""
 
 
 def write_atomically(path: Path, content: bytes) -> None:
     """Replace ``path`` in one step, making its folder if need be."""
-    partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
+    partial = path.with_name(PARTIAL_PATTERN.replace("*", uuid.uuid4().hex[:12]))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("wb") as file:

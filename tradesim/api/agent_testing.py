@@ -6,9 +6,11 @@ from collections.abc import Mapping
 import numpy as np
 import torch
 
+from tradesim.account.actions import ACTION_SIZE
 from tradesim.agents import find_agent
 from tradesim.api.backtesting import result, shortfalls
 from tradesim.api.checks import check_seed
+from tradesim.api.sizes import check_training
 from tradesim.api.training import LEAST_BARS
 from tradesim.arrays import Singles
 from tradesim.engines.batch import run_policy
@@ -61,8 +63,9 @@ def backtest_agent(
     if model:
         if recipe or settings:
             raise TradesimError("A model has its own settings. Give either --model, or --recipe, --config and --set.")
-        entry = named_model(folder, model, market)
-        tested = load_model(folder, entry, find_agent(agent or model_shelf(folder).card(entry).agent))
+        with folder.unchanging():
+            entry = named_model(folder, model, market)
+            tested = load_model(folder, entry, find_agent(agent or model_shelf(folder).card(entry).agent))
     else:
         kind = find_agent(agent or "")
         found = newest_model(folder, kind, market, recipe, settings or {})
@@ -73,6 +76,7 @@ def backtest_agent(
             earlier = range(max(asked.start - FIRST_TRAINING_BARS, 0), asked.start)
             job = f"{kind.name} has no model for {market.name}, and training one on the bars before the test"
             earlier = warmed_up(market, earlier, first_bar, LEAST_BARS, job)
+            check_training(kind, chosen, earlier)
             progress.say(f"{kind.name} has no such model for {market.name} yet, so one is trained first.")
             training = Training(
                 folder, market, earlier, kind, recipe or "default", chosen, seed or 0, runs_on, progress
@@ -103,7 +107,7 @@ def run_model(market: Market, span: range, model: Model, engine: str, sample: bo
     """The run and its actions. Always in float32 on the CPU, where one account is both fastest and repeatable."""
     inputs = Inputs(market, span, model.settings, model.scaler, CPU)
     policy = SharedPolicy(model.actor, inputs, [span.start], len(span), sample)
-    actions = np.zeros((len(span), 6), np.float32)
+    actions = np.zeros((len(span), ACTION_SIZE), np.float32)
 
     def decide(step: int, accounts: Singles) -> Singles:
         actions[step] = action = policy(step, accounts)

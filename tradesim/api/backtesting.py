@@ -1,11 +1,14 @@
 """Testing a strategy, and what every test's result carries. Nothing here imports torch."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from tradesim.api.checks import check_seed
 from tradesim.market.bars import DAY, format_time
 from tradesim.market.market import Market
 from tradesim.market.spans import Moment, dated_span, parse_moment
+from tradesim.reports.files import json_object
 from tradesim.results import Backtest, ModelUsed, Run
 
 _UNREMARKABLE_SHORTFALL = 5 * DAY
@@ -28,6 +31,7 @@ def backtest_strategy(
     from tradesim.engines.cerebro import run_strategy
     from tradesim.strategies import find_strategy
 
+    check_seed(seed)
     kind = find_strategy(strategy) if isinstance(strategy, str) else strategy
     span = dated_span(market, start, end)
     market.check(span)
@@ -73,6 +77,11 @@ def result(
         synthetic=market.synthetic,
         in_sample=model is not None and bool(market.bars.time[span.start] < model.trained_to),
         model=model,
-        parameters=parameters,
+        # As they will be stored, so that the result reads the same when shown again. JSON has no infinity.
+        parameters=json_object({name: _spelled(value) for name, value in parameters.items()}),
         notes=(*notes, *market.notes(span)),
     )
+
+
+def _spelled(value: object) -> object:
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value

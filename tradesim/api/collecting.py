@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 from tradesim.agents import find_agent
 from tradesim.api.checks import check_range, check_seed
+from tradesim.api.sizes import check_actor
 from tradesim.market.features import first_tradable_bar
 from tradesim.market.market import Market
 from tradesim.market.spans import Moment, training_span, warmed_up
@@ -53,6 +54,9 @@ def collect(
     rules = model.rules if model else chosen.action_rules(market)
     span = training_span(market, start, end)
     span = warmed_up(market, span, first_tradable_bar(chosen.window_bars), LEAST_BARS, "collecting")
+    store = PassStore(folder, market)
+    check_actor(kind, chosen)
+    store.check_room(passes, min(len(span), MAX_PASS_BARS), keep)
     for note in [*market.notes(span), *(model.differences(market) if model else ())]:
         progress.say(note)
 
@@ -63,11 +67,14 @@ def collect(
         origin = origin._replace(learned_to=max(origin.learned_to or 0, market.end_time(judged)))
         progress.say(f"Profit is judged on the first {len(judged):,} of {len(span):,} bars: those before validation.")
 
-    store, began = PassStore(folder, market), time.perf_counter()
     profits: list[float] = []
     steps = kept = dropped = 0
-    # What is stored is part of the seed, or collecting twice would add the same passes twice.
-    with seeded(runs_on, seed, zlib.crc32("".join(entry.id for entry, _ in store.cards()).encode())):
+    # What is stored is part of the seed, or collecting twice would add the same passes twice. So two take turns.
+    with (
+        folder.locked(f"collect-{market.name}", lambda: progress.say("Waiting for another collect on this market.")),
+        seeded(runs_on, seed, zlib.crc32("".join(entry.id for entry, _ in store.cards()).encode())),
+    ):
+        began = time.perf_counter()
         while count := min(passes - len(profits), _STORED_TOGETHER):
             progress.advance("Collecting", len(profits), passes)
             if model:
@@ -83,6 +90,8 @@ def collect(
                 progress.advance("Collecting", len(profits), passes)
             kept += len(worthy)
             dropped += store.add(worthy, rules, origin, keep)
+    if keep and not kept:
+        progress.say("No pass was stored, so --keep changed nothing.")
     profits.sort()
     return Collection(
         market=market.name,

@@ -56,10 +56,10 @@ def load_market(
         return build_market(plant().bars, synthetic_symbol(), account, rate=converter, synthetic=True)
 
     bars = read(data, timeframe)
-    name = symbol or bars.symbol
-    if name is None:
+    symbol = symbol or bars.symbol
+    if symbol is None:
         raise TradesimError(f"Cannot tell which symbol {bars.source} holds. Name it with --symbol, such as EURUSD.")
-    contract = find_symbol(name, like=like, table_file=Path(symbols) if symbols else None)
+    contract = find_symbol(symbol, like=like, table_file=Path(symbols) if symbols else None)
     return build_market(bars, contract, account, rate=converter, detail=None if detail is None else read(detail))
 
 

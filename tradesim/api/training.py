@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from tradesim.agents import find_agent
 from tradesim.api.checks import check_seed
+from tradesim.api.sizes import check_training
 from tradesim.market.features import first_tradable_bar
 from tradesim.market.market import Market
 from tradesim.market.spans import Moment, training_span, warmed_up
@@ -40,6 +41,7 @@ def train(
     chosen = kind.settings(recipe, settings or {})
     span = training_span(market, start, end)
     span = warmed_up(market, span, first_tradable_bar(chosen.window_bars), LEAST_BARS, "training")
+    check_training(kind, chosen, span)
     for note in market.notes(span):
         progress.say(note)
     return Training(Workspace(workspace), market, span, kind, recipe, chosen, seed, runs_on, progress).run(fresh=fresh)

@@ -33,6 +33,12 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except TradesimError as error:
             raise UserError(printable(str(error))) from error
+        except MemoryError as error:
+            raise UserError("Out of memory. Use fewer bars or passes. What was stored before is unchanged.") from error
+        except BrokenPipeError:
+            raise  # The reader has had enough, which click takes quietly.
+        except OSError as error:
+            raise UserError(printable(f"{error.filename or 'Cannot write'}: {error.strerror or error}.")) from error
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

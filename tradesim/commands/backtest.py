@@ -88,8 +88,11 @@ def backtest(
                 workspace=workspace,
                 progress=progress,
             )
-    present(tested, as_json, out)
-    save_result(folder, tested)
+    # Neither a full disk nor a closed pipe may cost both the stored result and the shown one.
+    try:
+        save_result(folder, tested)
+    finally:
+        present(tested, as_json, out)
 
 
 def present(tested: "Backtest", as_json: bool, out: Path | None) -> None:

@@ -13,6 +13,8 @@ from tradesim.arrays import Floats, Singles
 from tradesim.engines.batch import Played
 
 MAX_PASS_BARS = 6_500
+MAX_STEPS = 20_000_000
+"""In a market's store, and in a training's own passes. The default cap of passes comes to 3,250,000 at most."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,10 +7,10 @@ from tradesim.account.actions import ActionRules
 from tradesim.errors import TradesimError
 from tradesim.market.features import FEATURES_VERSION
 from tradesim.market.market import Market
-from tradesim.replay.store import comparable_costs
+from tradesim.replay.marks import cost_changes, costs_digest, warm_up_digest
 from tradesim.training.agent import Actor, Agent
 from tradesim.training.devices import CPU, seeded
-from tradesim.training.inputs import Scaler
+from tradesim.training.scaling import Scaler
 from tradesim.training.settings import TrainingSettings
 from tradesim.training.weights import grouped, load_weights, ungrouped, weights_of
 from tradesim.workspace.cards import ModelCard, model_shelf
@@ -33,13 +33,15 @@ class Model:
     def differences(self, market: Market) -> list[str]:
         """How this market differs from the one that the model was trained on."""
         card, bars, found = self.card, market.bars, []
-        covers_training = bars.time[0] <= card.trained_from and market.end_time(range(len(bars))) >= card.trained_to
-        if covers_training and bars.digest(market.span_between(card.trained_from, card.trained_to)) != card.bars_digest:
+        span = market.span_between(card.trained_from, card.trained_to)
+        # A file that holds only some of the training bars, or none, has nothing to be compared with.
+        covered = bars.time[0] <= card.trained_from and market.end_time(range(len(bars))) >= card.trained_to
+        warm_up = warm_up_digest(market, span, self.settings.window_bars)
+        if covered and (bars.digest(span) != card.bars_digest or warm_up not in (None, card.warm_up_digest)):
             found.append(f"The bars that {self.id} was trained on have changed: {bars.source} has others for its span.")
-        now = comparable_costs(market)
-        changes = [
-            f"{name} {value}, now {now.get(name)}" for name, value in card.costs.items() if now.get(name) != value
-        ]
+        changes = cost_changes(card.costs, market)
+        if covered and not (found or changes) and costs_digest(market, span) != card.costs_digest:
+            changes = ["its bars had another clock, conversion rate or --detail"]
         if changes:
             found.append(f"{self.id} was trained on other terms: {'; '.join(changes)}.")
         return found
@@ -70,12 +72,13 @@ def newest_model(
     """The agent's newest model for this market, among those of the recipe and settings asked for, if any were."""
     shelf = model_shelf(workspace)
     wanted = agent.settings(recipe or "default", overrides).model_dump(mode="json", include=set(overrides))
-    for entry in reversed(shelf.entries(market.name)):
-        if entry.id.rpartition("-")[0] == agent.name:
-            card = shelf.card(entry)
-            matches = all(card.settings.get(name) == value for name, value in wanted.items())
-            if matches and recipe in (None, card.recipe) and card.market == market.name:
-                return load_model(workspace, entry, agent)
+    with workspace.unchanging():
+        for entry in reversed(shelf.entries(market.name)):
+            if entry.id.rpartition("-")[0] == agent.name:
+                card = shelf.card(entry)
+                matches = all(card.settings.get(name) == value for name, value in wanted.items())
+                if matches and recipe in (None, card.recipe) and card.market == market.name:
+                    return load_model(workspace, entry, agent)
     return None
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import asdict, dataclass
+from typing import Any
 
 import torch
 
@@ -10,14 +11,16 @@ from tradesim.market.bars import format_time
 from tradesim.market.features import FEATURES_VERSION
 from tradesim.market.market import Market
 from tradesim.progress import Progress
-from tradesim.replay.store import PassStore, comparable_costs
+from tradesim.replay.marks import comparable_costs, costs_digest, warm_up_digest
+from tradesim.replay.store import PassStore
 from tradesim.text import counted
 from tradesim.training.agent import Agent
 from tradesim.training.models import Model, load_model, save_model
 from tradesim.training.settings import TrainingSettings
 from tradesim.training.trainer import Checkpoint, DivergedError, Trainer
 from tradesim.workspace.cards import ModelCard, TrainingCard, model_shelf, training_shelf
-from tradesim.workspace.folder import Workspace
+from tradesim.workspace.container import DamagedFileError
+from tradesim.workspace.folder import Entry, Workspace
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,48 +36,78 @@ class Training:
     progress: Progress
 
     @property
-    def id(self) -> str:
-        """The same for any two trainings of which one may continue the other."""
-        market = self.market
-        facts = [market.name, market.bars.digest(self.span), market.costs(), self.seed, self.recipe, FEATURES_VERSION]
-        facts += [self.settings.model_dump(exclude={"rounds"}), asdict(self.settings.action_rules(market))]
-        return f"{self.agent.name}-training-{hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:12]}"
+    def _family(self) -> str:
+        """How the ids begin of all trainings on these very bars and costs, with this agent, recipe and seed."""
+        market, span = self.market, self.span
+        bars = [market.name, market.bars.digest(span), warm_up_digest(market, span, self.settings.window_bars)]
+        costs = [comparable_costs(market), costs_digest(market, span), asdict(self.settings.action_rules(market))]
+        return f"{self.agent.name}-training-{_digest([*bars, *costs, self.seed, self.recipe, FEATURES_VERSION])}"
 
     def run(self, *, fresh: bool = False, train_on: bool = True) -> Model:
         """Take up an unfinished run. A finished one is trained on for as many rounds again, if ``train_on``."""
-        say, shelf, training_id = self.progress.say, training_shelf(self.workspace), self.id
+        say, shelf, rounds = self.progress.say, training_shelf(self.workspace), self.settings.rounds
+        training_id = self._family + _digest(_lasting(self.settings))[:6]
         with self.workspace.locked(
             training_id, lambda: say("Waiting for another command that runs the same training.")
         ):
-            entry = None if fresh else shelf.find(training_id)
-            card, state = shelf.read(entry) if entry else (None, {})
-            finished = model_shelf(self.workspace).find(card.model_id) if card and card.model_id else None
-            if finished and not train_on:
-                return load_model(self.workspace, finished, self.agent)
+            with self.workspace.unchanging():
+                entry = None if fresh else self._stored()
+                card, state = shelf.read(entry) if entry else (None, {})
+                finished = model_shelf(self.workspace).find(card.model_id) if card and card.model_id else None
+                if finished and not train_on:
+                    earlier = load_model(self.workspace, finished, self.agent)
+                    if earlier.settings.rounds == rounds:
+                        return earlier
+                    finished = None  # It had more rounds or fewer, so it is not the model that was asked for.
 
             trainer, first_round = self._trainer(), 0
-            if card and (finished or not card.model_id):
-                trainer.restore(state, card.rounds_done, [Checkpoint(*row) for row in card.checkpoints])
-                first_round = card.rounds_done if finished else card.first_round
+            if entry and card and (finished or not card.model_id):
+                try:
+                    trainer.restore(state, card.rounds_done, [Checkpoint(*row) for row in card.checkpoints])
+                except (KeyError, RuntimeError, ValueError) as error:
+                    raise DamagedFileError(entry.path, "its weights do not fit its settings") from error
+                training_id, first_round = entry.id, card.rounds_done if finished else card.first_round
                 if finished:
                     say(f"Training on from {finished.id}, which is kept. Pass --fresh to start over.")
                 else:
-                    say(f"Resuming after round {card.rounds_done - first_round} of {self.settings.rounds}.")
+                    say(f"Resuming after round {card.rounds_done - first_round} of {rounds}.")
 
             model = None
             while model is None:
-                self._run_round(trainer, first_round)
-                if trainer.rounds_done >= first_round + self.settings.rounds:
+                if trainer.rounds_done < first_round + rounds:
+                    self._run_round(trainer, first_round)
+                if trainer.rounds_done >= first_round + rounds:
                     model = self._save_model(trainer)
                 card = TrainingCard(
-                    agent=self.agent.name,
+                    **self._described(trainer),
                     first_round=first_round,
                     rounds_done=trainer.rounds_done,
-                    checkpoints=list(trainer.checkpoints),
                     model_id=model.id if model else None,
                 )
                 shelf.add(self.market.name, training_id, card, trainer.state())
             return model
+
+    def _stored(self) -> Entry | None:
+        """The training that this one continues. Settings are compared as read, since a release may add some."""
+        shelf, family = training_shelf(self.workspace), self._family
+        for entry in reversed(shelf.entries(self.market.name)):
+            if entry.id.startswith(family):
+                settings = self.agent.settings_type.checked(shelf.card(entry).settings, str(entry.path))
+                if _lasting(settings) == _lasting(self.settings):
+                    return entry
+        return None
+
+    def _described(self, trainer: Trainer) -> dict[str, Any]:
+        """What the cards of a training and of its model both say."""
+        return {
+            "agent": self.agent.name,
+            "recipe": self.recipe,
+            "settings": self.settings.model_dump(mode="json"),
+            "seed": self.seed,
+            "trained_from": int(self.market.bars.time[self.span.start]),
+            "trained_to": self.market.end_time(self.span),
+            "checkpoints": list(trainer.checkpoints),
+        }
 
     def _trainer(self) -> Trainer:
         market, settings, say = self.market, self.settings, self.progress.say
@@ -95,7 +128,7 @@ class Training:
 
     def _run_round(self, trainer: Trainer, first_round: int) -> None:
         settings, number = self.settings, trainer.rounds_done - first_round + 1
-        rounds = max(settings.rounds, number)
+        rounds = settings.rounds
         try:
             for updates in trainer.run_round():
                 status = f"round {number}/{rounds}"
@@ -112,20 +145,25 @@ class Training:
     def _save_model(self, trainer: Trainer) -> Model:
         market, best = self.market, trainer.best
         card = ModelCard(
-            agent=self.agent.name,
+            **self._described(trainer),
             market=market.name,
-            recipe=self.recipe,
-            settings=self.settings.model_dump(mode="json"),
-            seed=self.seed,
             rules=asdict(trainer.rules),
             costs=comparable_costs(market),
             features_version=FEATURES_VERSION,
-            trained_from=int(market.bars.time[self.span.start]),
             learned_to=market.end_time(trainer.learning),
-            trained_to=market.end_time(self.span),
             bar_count=len(self.span),
             bars_digest=market.bars.digest(self.span),
-            checkpoints=list(trainer.checkpoints),
+            warm_up_digest=warm_up_digest(market, self.span, self.settings.window_bars) or "",
+            costs_digest=costs_digest(market, self.span),
             chosen_updates=best.updates if best else 0,
         )
         return save_model(self.workspace, card, self.settings, trainer.scaler, trainer.best_actor)
+
+
+def _lasting(settings: TrainingSettings) -> dict[str, Any]:
+    """The settings that a training cannot change on the way."""
+    return settings.model_dump(exclude={"rounds"})
+
+
+def _digest(facts: object) -> str:
+    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:10]

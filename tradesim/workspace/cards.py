@@ -27,6 +27,10 @@ class ModelCard(Settings):
     trained_to: int
     bar_count: int
     bars_digest: str
+    warm_up_digest: str
+    """Of the bars before ``trained_from`` that its first observations were made from."""
+    costs_digest: str
+    """Of each bar's spreads, swap nights and conversion rate, which the clock and other files also shape."""
     checkpoints: list[CheckpointRow]
     chosen_updates: int
 
@@ -35,6 +39,11 @@ class TrainingCard(Settings):
     """A training between two rounds, or after its last."""
 
     agent: str
+    recipe: str
+    settings: dict[str, Any]
+    seed: int
+    trained_from: int
+    trained_to: int
     first_round: int
     """The rounds that were done when the present run of ``train`` began."""
     rounds_done: int

@@ -1,4 +1,4 @@
-"""The one file format of the workspace: safetensors arrays, with a JSON card, a version and a checksum.
+"""The one file format of the workspace: safetensors arrays, with a JSON card, a version and checksums.
 
 Nothing in it is code, and reading it runs none.
 """
@@ -46,7 +46,8 @@ def contiguous(arrays: Mapping[str, NDArray[Any]]) -> Arrays:
 
 def write(path: Path, kind: str, card: Settings, arrays: Mapping[str, NDArray[Any]]) -> None:
     values, arrays = card.model_dump(mode="json"), contiguous(arrays)
-    label = {"kind": kind, "format_version": FORMAT_VERSION, "checksum": checksum(values, arrays), "card": values}
+    checksums = {"card_checksum": checksum(values, {}), "checksum": checksum(values, arrays)}
+    label = {"kind": kind, "format_version": FORMAT_VERSION, **checksums, "card": values}
     write_atomically(path, save(arrays, {"tradesim": json.dumps(label)}))
 
 
@@ -71,12 +72,14 @@ def _opened(path: Path, kind: str) -> Iterator[tuple[dict[str, Any], Any]]:
             label = json.loads(file.metadata()["tradesim"])
             if label["format_version"] > FORMAT_VERSION:
                 raise TradesimError(f"{path} was written by a newer tradesim. Upgrade to open it.")
+            if label["format_version"] < 1 or checksum(label["card"], {}) != label["card_checksum"]:
+                raise DamagedFileError(path, "its description does not match its checksum")
             if label["kind"] != kind:
                 raise DamagedFileError(path, f"it belongs with the {label['kind']}, not the {kind}")
             yield label, file
     except SafetensorError as error:
         raise DamagedFileError(path, "it is cut short, or is not a safetensors file") from error
-    except (KeyError, TypeError, ValueError) as error:
+    except (AttributeError, KeyError, RecursionError, TypeError, ValueError) as error:
         raise DamagedFileError(path, "it lacks the description that tradesim writes") from error
     except OSError as error:
         raise TradesimError(f"Cannot read {path}: {error.strerror or error}.") from error

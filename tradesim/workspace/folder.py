@@ -6,7 +6,7 @@ There is no index to fall out of step: each file describes itself, and its name 
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic
@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 
 from tradesim.errors import TradesimError
-from tradesim.files import PARTIAL_SUFFIX
+from tradesim.files import PARTIAL_PATTERN
 from tradesim.settings import Settings
 from tradesim.workspace import container
 from tradesim.workspace.container import SUFFIX, Arrays, Card
@@ -50,6 +50,15 @@ class Workspace:
             yield
         finally:
             lock.release()
+
+    @contextmanager
+    def unchanging(self) -> Iterator[None]:
+        """Keep writers out while finding and reading. A workspace that cannot be written needs no such care."""
+        with ExitStack() as held:
+            if (self.folder / "locks").is_dir():
+                with suppress(TradesimError):
+                    held.enter_context(self.locked())
+            yield
 
 
 @dataclass(frozen=True, order=True)
@@ -86,17 +95,20 @@ class Shelf(Generic[Card]):
         return container.read(entry.path, self.kind, self._card_type)
 
     def add(self, market: str, entry_id: str, card: Card, arrays: Mapping[str, NDArray[Any]]) -> None:
-        """Store as the newest. An entry of the same id is replaced, once this one is safely written."""
+        """Store as the newest. An entry of the same id is replaced in one step, so there are never two."""
         with self.workspace.locked():
             # Every write holds this lock, so an unfinished file can only be that of a process that was killed.
-            for leftover in self.workspace.folder.glob(f"*/*/.*{PARTIAL_SUFFIX}"):
+            for leftover in self._folder.glob(f"*/{PARTIAL_PATTERN}"):
                 _delete(leftover)
             earlier = self.entries()
             number = earlier[-1].number + 1 if earlier else 1
-            container.write(self._folder / market / f"{number:06d}-{entry_id}{SUFFIX}", self.kind, card, arrays)
-            for entry in earlier:
-                if (entry.id, entry.market) == (entry_id, market):
-                    self.remove(entry)
+            newest = self._folder / market / f"{number:06d}-{entry_id}{SUFFIX}"
+            path = next((entry.path for entry in earlier if (entry.id, entry.market) == (entry_id, market)), newest)
+            container.write(path, self.kind, card, arrays)
+            try:
+                path.replace(newest)
+            except OSError as error:
+                raise TradesimError(f"Cannot rename {path}: {error.strerror}.") from error
 
     def rewrite(self, entry: Entry, card: Card, arrays: Mapping[str, NDArray[Any]]) -> None:
         with self.workspace.locked():

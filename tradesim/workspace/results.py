@@ -1,6 +1,5 @@
 """Past backtests, stored whole so that they can be shown again."""
 
-import json
 from collections.abc import Iterable
 from dataclasses import fields
 from typing import Any
@@ -26,10 +25,8 @@ def _picked(source: object, names: Iterable[str], prefix: str = "") -> dict[str,
 def save_result(workspace: Workspace, backtest: Backtest) -> str:
     """Returns its id. The same test run twice is stored once."""
     run, deals = backtest.run, backtest.run.deals
-    # A strategy's parameter can be any object.
-    parameters = json.loads(json.dumps(dict(backtest.parameters), default=str), parse_constant=str)
     card = ResultCard(
-        **_picked(backtest, _CONTEXT) | {"parameters": parameters},
+        **_picked(backtest, _CONTEXT),
         **_picked(run, _RUN_TOTALS),
         deposit=deals.deposit,
         net_profit=round(float(run.balance[-1]) - deals.deposit, 2),
@@ -47,10 +44,11 @@ def save_result(workspace: Workspace, backtest: Backtest) -> str:
 
 def load_result(workspace: Workspace, result_id: str) -> Backtest:
     shelf = result_shelf(workspace)
-    entry = shelf.find(result_id)
-    if entry is None:
-        raise TradesimError(f"There is no result {result_id} in {workspace.folder}. `tradesim results` lists them.")
-    card, arrays = shelf.read(entry)
+    with workspace.unchanging():
+        entry = shelf.find(result_id)
+        if entry is None:
+            raise TradesimError(f"There is no result {result_id} in {workspace.folder}. `tradesim results` lists them.")
+        card, arrays = shelf.read(entry)
     details = None
     if "ticket.reason" in arrays:
         reason = np.array(arrays["ticket.reason"].tobytes().decode().split(), np.str_)
@@ -58,5 +56,5 @@ def load_result(workspace: Workspace, result_id: str) -> Backtest:
     columns = {name: arrays[f"deal.{name}"] for name in _DEAL_COLUMNS}
     symbol = np.full(len(columns["time"]), card.symbol)
     deals = Deals(card.deposit, card.first_time, symbol=symbol, details=details, **columns)
-    run = Run(deals, **{name: arrays[name] for name in _CURVES}, **_picked(card, _RUN_TOTALS))
+    run = Run(deals, **_picked(card, _RUN_TOTALS) | {name: arrays[name] for name in _CURVES})
     return Backtest(run, **_picked(card, _CONTEXT))

@@ -100,7 +100,8 @@ def _close_too_late(bars: Bars, days: _Days, tainted: Flags) -> Flags:
     # With no bar after it or before it, there is nothing to check it against or to rebuild it from.
     late = tainted & (closes_the_day | market_shut | (days.second == days.first) | (days.first == 0))
     # A day that closes where it began shows no jump, so it goes with the days before it.
-    return late | (_trailing_sum(late, _HABIT_DAYS) >= 3)
+    whole: Flags = late | (_trailing_sum(late, _HABIT_DAYS) >= 3)
+    return whole
 
 
 def _stand_alone(bars: Bars, days: _Days) -> Flags:
@@ -144,7 +145,8 @@ def _rebuild(bars: Bars, merged: Ints) -> None:
 def _chances(times: Ints) -> Floats:
     """Two numbers above 0 and below 1 for each time, the same on every machine and with every NumPy."""
     hashed = b"".join(hashlib.sha256(str(time).encode()).digest()[:8] for time in times.tolist())
-    return (np.frombuffer(hashed, "<u4").reshape(-1, 2).T + 0.5) / 2**32
+    chances: Floats = (np.frombuffer(hashed, "<u4").reshape(-1, 2).T + 0.5) / 2**32
+    return chances
 
 
 def _merged_remark(bars: Bars, cluster: Ints) -> Remark:

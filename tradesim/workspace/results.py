@@ -56,5 +56,6 @@ def load_result(workspace: Workspace, result_id: str) -> Backtest:
     columns = {name: arrays[f"deal.{name}"] for name in _DEAL_COLUMNS}
     symbol = np.full(len(columns["time"]), card.symbol)
     deals = Deals(card.deposit, card.first_time, symbol=symbol, details=details, **columns)
-    run = Run(deals, **_picked(card, _RUN_TOTALS) | {name: arrays[name] for name in _CURVES})
+    curves: dict[str, Any] = {name: arrays[name] for name in _CURVES}
+    run = Run(deals, **curves, **_picked(card, _RUN_TOTALS))
     return Backtest(run, **_picked(card, _CONTEXT))

@@ -1,4 +1,4 @@
-"""Conflict-averse reweighting (Liu et al., arXiv 2110.14048), applied to a critic's output errors as the articles do."""
+"""Conflict-averse reweighting (Liu et al., arXiv 2110.14048), of a critic's output errors as in the articles."""
 
 import torch
 from torch import Tensor

@@ -26,12 +26,15 @@ def nuclear_diversity(matrices: Tensor) -> Tensor:
 
     Matrix products alone find it, where a decomposition would be slower and make a GPU wait for the host.
     """
-    wide = matrices.mT if matrices.shape[1] > matrices.shape[2] else matrices
-    unit = wide / (torch.linalg.matrix_norm(wide, keepdim=True) + 1e-12)
-    polar = unit
+    wide = (matrices.mT if matrices.shape[1] > matrices.shape[2] else matrices).double()
+    gram = wide @ wide.mT
+    gram /= gram.diagonal(dim1=1, dim2=2).sum(1)[:, None, None] + 1e-30
+    gram.diagonal(dim1=1, dim2=2).add_(1e-13)
+    # The Gram matrix's Cholesky factor is small and square, and has the same singular values.
+    polar = unit = torch.linalg.cholesky_ex(gram).L.contiguous()
     for linear, cubic in _POLAR_STEPS:
         polar = torch.baddbmm(polar, polar @ polar.mT, polar, beta=linear, alpha=cubic)
-    diversity: Tensor = (polar * unit).sum((1, 2)) / math.sqrt(wide.shape[2])
+    diversity: Tensor = (polar * unit).sum((1, 2)).float() / math.sqrt(wide.shape[2])
     return diversity
 
 

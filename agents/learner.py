@@ -1,6 +1,7 @@
 """The parts of learning that BAC and SMAC share. Each agent's own file holds the order of its update."""
 
 import copy
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -36,13 +37,14 @@ class ActorCritic(Learner):
         self.move_forecaster = Dense(settings.encoder_widths[-1], 1, gain=0.1)
         self.register_buffer("recent_error", torch.zeros(TWINS))
         self.register_buffer("updates", torch.zeros((), dtype=torch.int64))
-        self._critic_weights, self._target_weights = list(self.critics.parameters()), list(self.targets.parameters())
+        self._critic_weights: list[Tensor] = list(self.critics.parameters())
+        self._target_weights: list[Tensor] = list(self.targets.parameters())
 
     def make_optimiser(self) -> Optimizer:
         settings, encoder = self.settings, self.actor.encoder
         decayed = [weight for name, weight in encoder.named_parameters() if name.endswith("weight")]
         apart = {encoder.gates, *decayed}
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": [weight for weight in self.parameters() if weight.requires_grad and weight not in apart]},
             {"params": decayed, "weight_decay": settings.encoder_decay},
             {"params": [encoder.gates], "weight_decay": 0.0, "lr": settings.learning_rate * _GATE_SPEED},
@@ -69,7 +71,7 @@ class ActorCritic(Learner):
         forecast_loss = mse_loss(self.move_forecaster(embedding)[:, 0], move)
         # The rent starts low, so that inputs which only matter together have time to find each other.
         ramp = (self.updates / settings.rent_updates).clamp(max=1)
-        rent = ramp * (settings.input_rent / self.task.learning_bars**0.5)
+        rent: Tensor = ramp * (settings.input_rent / self.task.learning_bars**0.5)
         return settings.move_forecast * forecast_loss + rent * self.actor.encoder.gates.abs().sum()
 
     def actor_restraint(self, policy: Gaussian, action: Tensor) -> Tensor:

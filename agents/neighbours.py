@@ -37,7 +37,9 @@ class NeighbourTable:
     def nearest(self, queries: Tensor, count: int) -> tuple[Tensor, Tensor]:
         """The embeddings and rewards of each query's ``count`` nearest states."""
         if self._tree:
-            rows = torch.as_tensor(self._tree.query(queries.nan_to_num(0, 0, 0).numpy(), count)[1]).view(len(queries), count)
+            rows = torch.as_tensor(self._tree.query(queries.nan_to_num(0, 0, 0).numpy(), count)[1]).view(
+                len(queries), count
+            )
         else:
             closeness = torch.addmm(self._half_norms, queries, self.embeddings.T, beta=-1)
             rows = closeness.topk(count, sorted=False).indices

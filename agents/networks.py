@@ -31,7 +31,7 @@ class MarketEncoder(nn.Module):
     def forward(self, market: Tensor) -> Tensor:
         window, time = (market * self.gates).split_with_sizes([market.shape[-1] - TIME_SIZE, TIME_SIZE], dim=-1)
         if self.by_indicator:
-            window = window.unflatten(-1, (-1, FEATURE_COUNT)).mT.flatten(-2)
+            window = torch.unflatten(window, -1, (-1, FEATURE_COUNT)).mT.flatten(-2)
         embedding: Tensor = self.dense(torch.cat([self.convolutions(window), time], dim=-1))
         return embedding
 

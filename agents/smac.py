@@ -174,7 +174,7 @@ class Smac(ActorCritic):
         if self.settings.entropy_estimate == "nuclear":
             return nuclear_diversity(latents.transpose(0, 1))
         flat = self.actor.action_distribution(latents.flatten(0, 1))
-        policies = Gaussian(*(part.unflatten(0, latents.shape[:2]) for part in flat))
+        policies = Gaussian(*(torch.unflatten(part, 0, latents.shape[:2]) for part in flat))
         return nested_entropy(policies, policies.rows(slice(1)).draw()[0])
 
     def _marginal_value(self, node: Gaussian, latent: Tensor, account: Tensor, action: Tensor) -> Tensor:
@@ -197,7 +197,7 @@ _ARTICLE = ARTICLE | {
     "latent_draws": 32,
     "neighbour_weight": 1,
     "table_steps": 360_000,
-    "studied_steps": 256,
+    "studied_steps": 50,  # With 200 updates, the 10,000 samples of each of the article's rounds.
     "cagrad_iterations": 15,
     "warm_up_updates": 196,  # The article's 50,000 samples.
     "rounds": 7,

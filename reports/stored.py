@@ -9,7 +9,7 @@ from tradesim.market.bars import format_time
 from tradesim.reports.files import json_text
 from tradesim.reports.terminal import Page
 from tradesim.text import printable
-from tradesim.workspace.cards import model_shelf, passes_shelf, result_shelf, training_shelf
+from tradesim.workspace.cards import job_shelf, model_shelf, passes_shelf, result_shelf, training_shelf
 from tradesim.workspace.container import Card
 from tradesim.workspace.folder import Shelf, Workspace
 
@@ -65,6 +65,10 @@ def result_rows(workspace: Workspace) -> list[Row]:
             "trader": card.model.id if card.model else card.trader,
         },
     )
+
+
+def job_rows(workspace: Workspace) -> list[Row]:
+    return _rows(job_shelf(workspace), lambda card: {"job": card.name})
 
 
 def show_rows(kind: str, rows: Sequence[Row], workspace: Workspace, as_json: bool) -> None:

@@ -38,7 +38,7 @@ def show_backtest(backtest: Backtest, console: Console) -> None:
         page.warning("SYNTHETIC", wording.SYNTHETIC, "yellow")
     page.figures(metrics, "Equity", np.append(run.time[0], run.time), np.append(run.deals.deposit, run.equity))
     refused = ", ".join(f"{reason.replace('_', ' ')}: {count:,}" for reason, count in run.refused_orders.items())
-    ambiguous = f"{run.ambiguous_bars:,} touched a stop and a target in unknown order; the stop won"
+    ambiguous = f"{run.ambiguous_bars:,} left the order of fills unknown; the worse was taken (see --detail)"
     page.context(
         {
             "Parameters": [", ".join(f"{name}={value}" for name, value in backtest.parameters.items())],

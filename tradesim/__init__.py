@@ -10,15 +10,17 @@ if TYPE_CHECKING:
     from tradesim.api.backtesting import backtest_strategy
     from tradesim.api.collecting import collect
     from tradesim.api.markets import load_market
+    from tradesim.api.reproducing import reproduce
     from tradesim.api.training import train
 
-__all__ = ["TradesimError", "backtest_agent", "backtest_strategy", "collect", "load_market", "train"]
+__all__ = ["TradesimError", "backtest_agent", "backtest_strategy", "collect", "load_market", "reproduce", "train"]
 
 _MODULES = {
     "backtest_agent": "agent_testing",
     "backtest_strategy": "backtesting",
     "collect": "collecting",
     "load_market": "markets",
+    "reproduce": "reproducing",
     "train": "training",
 }
 

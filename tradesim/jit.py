@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -21,9 +22,18 @@ def compiled(function: Function, *, inline: bool = False) -> Function:
     options = {"cache": True, "error_model": "numpy", "nogil": True, "_nrt": False, "no_cfunc_wrapper": True}
     users_cache, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE)
     try:
-        return cast(Function, numba.njit(function, forceinline=inline, **options))
+        dispatcher = numba.njit(function, forceinline=inline, **options)
     finally:
         numba.config.CACHE_DIR = users_cache
+    if cache := getattr(dispatcher, "_cache", None):
+        cache.save_overload = partial(_if_there_is_room, cache.save_overload)
+    return cast(Function, dispatcher)
+
+
+def _if_there_is_room(save: Callable[..., None], *arguments: object) -> None:
+    """The cache only saves time, so a full disk must not stop the work."""
+    with suppress(OSError):
+        save(*arguments)
 
 
 def inlined(function: Function) -> Function:

@@ -80,7 +80,7 @@ class Run:
     """Measured inside the bars too, so it is at least what ``equity`` shows."""
     lowest_margin_level_pct: float | None
     ambiguous_bars: int
-    """Bars that touched a stop and a target in an unknown order. The stop won."""
+    """Bars that left the order of fills unknown, as by touching a stop and a target. The worse was taken."""
     refused_orders: Mapping[str, int]
     """Counts by reason; only reasons that occurred."""
     spread_paid: float

@@ -1,8 +1,8 @@
 """Collecting, training and testing from Python, and what ties a model to its bars."""
 
 import pytest
-from fixtures.small import QUICK, made_up, stored
 
+from fixtures.small import QUICK, made_up, stored
 from tradesim import backtest_agent, collect, load_market, train
 from tradesim.progress import Progress
 from tradesim.replay.passes import unpack

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 import torch
+
 from fixtures.small import TEST, TRAINING, assignments, bars_file, printed, refusal, run, stored
 
 

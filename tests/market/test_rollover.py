@@ -101,15 +101,6 @@ def best_trade(market, hours):
     return max(found)
 
 
-def sound(market):
-    """All the bars, but for any opening stretch in which each day's first bar holds the whole day's high and low.
-
-    Those bars are not prices that anyone was quoted: limits on either side of them win whatever the spread.
-    """
-    ends = [remark.last_time for remark in market.bars.remarks if "the whole day's high and low" in remark.text]
-    return range(market.bars.index_at(max(ends, default=0) + 1), len(market.bars))
-
-
 def recent(market):
     return market.span_between(seconds("2022-01-01"), seconds("2024-01-01"))
 
@@ -117,7 +108,7 @@ def recent(market):
 @pytest.mark.parametrize("name", FILES)
 def test_default_costs_leave_no_rollover_edge(real_data, name):
     market = market_of(real_data / "bars" / name, "default")
-    for span in filter(len, (sound(market), recent(market))):
+    for span in filter(len, (range(len(market.bars)), recent(market))):
         t, trade = best_trade(market, entry_bars(market, span))
         assert t <= 3, trade
 

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from fixtures.small import made_up
 
+from fixtures.small import made_up
 from tradesim.account.actions import ActionRules
 from tradesim.account.layout import HISTORY_COLUMNS
 from tradesim.api.markets import load_market

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from fixtures.small import TEST, TRAINING, assignments, bars_file, printed, refusal, run, stored
 from safetensors.numpy import save
 
+from fixtures.small import TEST, TRAINING, assignments, bars_file, printed, refusal, run, stored
 from tradesim.errors import TradesimError
 from tradesim.settings import Settings
 from tradesim.workspace import container

@@ -7,9 +7,9 @@ import sys
 from functools import partial
 
 import pytest
+
 from fixtures.processes import Command
 from fixtures.small import TEST, TRAINING, assignments, bars_file, printed, stored
-
 from tradesim.workspace.cards import passes_shelf
 from tradesim.workspace.folder import Workspace
 

@@ -1,6 +1,7 @@
 """Listing, showing again and removing."""
 
 import pytest
+
 from fixtures.small import TEST, TRAINING, assignments, bars_file, printed, refusal, run
 
 ODD_STRATEGY = """

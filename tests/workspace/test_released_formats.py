@@ -5,8 +5,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from fixtures.small import assignments, printed, run
 
+from fixtures.small import assignments, printed, run
 from tradesim.workspace.container import FORMAT_VERSION
 
 

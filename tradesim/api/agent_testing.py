@@ -3,28 +3,22 @@
 import os
 from collections.abc import Mapping
 
-import numpy as np
-import torch
-
-from tradesim.account.actions import ACTION_SIZE
 from tradesim.agents import find_agent
 from tradesim.api.backtesting import result, shortfalls
 from tradesim.api.checks import check_seed
 from tradesim.api.sizes import check_training
 from tradesim.api.training import LEAST_BARS
-from tradesim.arrays import Singles
 from tradesim.engines.batch import run_policy
 from tradesim.errors import TradesimError
 from tradesim.market.features import first_tradable_bar
 from tradesim.market.market import Market
 from tradesim.market.spans import Moment, dated_span, split_for_test, warmed_up
 from tradesim.progress import SILENT, Progress
-from tradesim.results import Backtest, ModelUsed, Run
-from tradesim.training.acting import SharedPolicy
+from tradesim.results import Backtest, ModelUsed
 from tradesim.training.conduct import conduct_notes
-from tradesim.training.devices import CPU, find_device, seeded
-from tradesim.training.inputs import Inputs
-from tradesim.training.models import Model, load_model, named_model, newest_model
+from tradesim.training.devices import find_device
+from tradesim.training.models import load_model, named_model, newest_model
+from tradesim.training.policy import Engine
 from tradesim.training.resuming import Training
 from tradesim.workspace.cards import model_shelf
 from tradesim.workspace.folder import Workspace
@@ -87,9 +81,8 @@ def backtest_agent(
         tested = found
 
     card = tested.card
-    span = warmed_up(market, asked, first_tradable_bar(tested.settings.window_bars), 1, "a test")
-    with seeded(CPU, seed or 0):
-        run, actions = run_model(market, span, tested, engine, sample)
+    span = warmed_up(market, asked, first_tradable_bar(tested.policy.settings.window_bars), 1, "a test")
+    run, actions = tested.policy.test(market, span, sample_seed=(seed or 0) if sample else None, engine=_engine(engine))
     if span.start > asked.start:
         notes.append(f"The first {span.start - asked.start} bars only warmed the indicators up.")
     if seed not in (None, card.seed) and not sample:
@@ -97,24 +90,14 @@ def backtest_agent(
     notes += [*shortfalls(market, asked, start, end), *tested.differences(market)]
     notes += conduct_notes(run, actions, tested)
     policy = f"sampled with seed {seed or 0}" if sample else "mean"
-    parameters = {"recipe": card.recipe, "seed": card.seed, "max_lots": tested.rules.max_lots, "policy": policy}
+    parameters = {"recipe": card.recipe, "seed": card.seed, "max_lots": tested.policy.rules.max_lots, "policy": policy}
     used = ModelUsed(tested.id, card.trained_from, card.trained_to)
     return result(market, span, run, card.agent, engine, parameters, notes, used)
 
 
-@torch.inference_mode()
-def run_model(market: Market, span: range, model: Model, engine: str, sample: bool) -> tuple[Run, Singles]:
-    """The run and its actions. Always in float32 on the CPU, where one account is both fastest and repeatable."""
-    inputs = Inputs(market, span, model.settings, model.scaler, CPU)
-    policy = SharedPolicy(model.actor, inputs, [span.start], len(span), sample)
-    actions = np.zeros((len(span), ACTION_SIZE), np.float32)
-
-    def decide(step: int, accounts: Singles) -> Singles:
-        actions[step] = action = policy(step, accounts)
-        return action
-
-    if engine == "batch":
-        return run_policy(market, span, model.rules, decide), actions
+def _engine(name: str) -> Engine:
+    if name == "batch":
+        return run_policy
     from tradesim.strategies.adapter import run_agent
 
-    return run_agent(market, span, model.rules, decide), actions
+    return run_agent

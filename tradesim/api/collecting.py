@@ -50,10 +50,10 @@ def collect(
     check_seed(seed)
     kind, runs_on, folder = find_agent(agent or "bac"), find_device(device), Workspace(workspace)
     model = newest_model(folder, kind, market, recipe, settings or {}) if agent else None
-    chosen = model.settings if model else kind.settings(recipe or "default", settings or {})
-    rules = model.rules if model else chosen.action_rules(market)
+    chosen = model.policy.settings if model else kind.settings(recipe or "default", settings or {})
     span = training_span(market, start, end)
     span = warmed_up(market, span, first_tradable_bar(chosen.window_bars), LEAST_BARS, "collecting")
+    rules = model.policy.rules if model else chosen.action_rules(market, span)
     store = PassStore(folder, market)
     check_actor(kind, chosen)
     store.check_room(passes, min(len(span), MAX_PASS_BARS), keep)
@@ -78,8 +78,11 @@ def collect(
         while count := min(passes - len(profits), _STORED_TOGETHER):
             progress.advance("Collecting", len(profits), passes)
             if model:
-                inputs = Inputs(market, span, chosen, model.scaler, runs_on)
-                groups = iter([policy_passes(market, inputs, model.actor.to(runs_on), rules, count, MAX_PASS_BARS)])
+                inputs, actor = (
+                    Inputs(market, span, chosen, model.policy.scaler, runs_on),
+                    model.policy.actor.to(runs_on),
+                )
+                groups = iter([policy_passes(market, inputs, actor, rules, count, MAX_PASS_BARS)])
             else:
                 groups = fresh_passes(market, span, kind, chosen, runs_on, count, MAX_PASS_BARS)
             worthy: list[Pass] = []

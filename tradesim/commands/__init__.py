@@ -7,7 +7,7 @@ import click
 
 from tradesim.errors import TradesimError
 
-COMMANDS = ("backtest", "collect", "train", "data", "report", "models", "passes", "results")
+COMMANDS = ("backtest", "collect", "train", "reproduce", "data", "report", "models", "passes", "results", "studies")
 
 
 class UserError(click.ClickException):

@@ -25,7 +25,7 @@ def data(file: Path, timezone: str | None, timeframe: str | None, date_order: st
     from tradesim.market.reading import read_bars
     from tradesim.reports.bars import bars_json, show_bars
 
-    bars = read_bars(file, timezone=timezone, timeframe=timeframe, date_order=date_order)
+    bars = read_bars(file, timezone=timezone, timeframe=timeframe, date_order=date_order, as_filed=True)
     clock = read_clock(bars)
     if as_json:
         from tradesim.reports.files import json_text

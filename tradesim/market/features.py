@@ -1,9 +1,11 @@
 """The market as an agent sees it: a window of closed bars, and the time."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from tradesim.arrays import Ints, Singles
 from tradesim.market.bars import DAY, WEEK, Bars
@@ -37,15 +39,19 @@ class Features:
     times: Singles
     window_bars: int
 
-    def inputs(self, bars: Ints) -> Singles:
-        """What is known just before each of ``bars`` opens: the window, newest bar first, then the time."""
-        rows = bars - 1 - self.first_bar
-        if rows.size and rows.min() < self.window_bars - 1:  # A negative row would wrap round to the newest bars.
+    @cached_property
+    def _windows(self) -> Singles:
+        """Newest first, a window is one stretch of memory, and all of them are overlapping views of one table."""
+        width = self.values.shape[1]
+        return sliding_window_view(self.values[::-1].ravel(), self.window_bars * width)[::width][::-1]
+
+    def inputs(self, bars: Ints, *more: Singles) -> Singles:
+        """What is known just before each of ``bars`` opens: the window, newest bar first, the time, then ``more``."""
+        first_rows = bars - (self.first_bar + self.window_bars)
+        if first_rows.size and first_rows.min() < 0:  # A negative row would wrap round to the newest bars.
             raise IndexError("These features start at a later bar.")
-        windows = self.values.take(rows[..., None] - np.arange(self.window_bars), axis=0)
-        return np.concatenate(
-            [windows.reshape(*bars.shape, self.window_bars * self.values.shape[1]), self.times[rows]], axis=-1
-        )
+        times = self.times.take(first_rows + (self.window_bars - 1), axis=0)
+        return np.concatenate([self._windows[first_rows], times, *more], axis=-1)
 
 
 def compute_features(bars: Bars, span: range, window_bars: int, time_inputs: TimeInputs) -> Features:

@@ -1,6 +1,6 @@
 """A market: bars, the symbol's terms and the account's costs, ready to trade on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -51,7 +51,7 @@ class Market:
     def agent_limits(self, span: range) -> tuple[float, float]:
         """An agent's largest position in lots on a deposit of 10,000, and its widest stop as a price difference.
 
-        They suit the price level of ``span``, which should be the training span: a later level is not known yet.
+        They suit the price level of ``span``, which must be in the past.
         """
         symbol = self.symbol
         price = float(np.median(self.bars.close[span.start : span.stop]))
@@ -151,3 +151,11 @@ def build_market(
     fine = attach_detail(tape, bars, detail, symbol, terms) if detail else np.zeros(0, QUOTE)
     check_sizes(tape, fine, symbol, terms)
     return Market(bars, symbol, terms, clock, converted, tape, fine, detail.source if detail else None, synthetic)
+
+
+def at_recorded_spread(market: Market) -> Market:
+    """The same market at the file's own spread, and without finer bars."""
+    terms, tape = market.terms.model_copy(update={"spread": "recorded"}), market.tape.copy()
+    set_spreads(tape, costs.spreads(market.bars, market.symbol, terms, market.clock))
+    tape["fine_count"] = 0
+    return replace(market, terms=terms, tape=tape, detail_source=None)

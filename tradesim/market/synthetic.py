@@ -68,7 +68,7 @@ def plant(rule: str | Rule = "momentum", count: int = BUILT_IN_BARS, seed: int =
         volume=np.rint(MEDIAN_VOLUME * np.exp(random.normal(0, 0.4, count))),
         hour=time % DAY // HOUR,
         weekday=hour_of_week // 24,
-        hidden_side=np.cumprod(np.where(random.random(count) < _TREND_FLIP, -1.0, 1.0)),
+        hidden_side=np.where(random.random(count) < _TREND_FLIP, -1.0, 1.0).cumprod(dtype=np.float64),
     )
     drift = np.zeros(count)
     for bar, noise in enumerate(random.normal(0, NOISE_POINTS, count).tolist()):

@@ -12,19 +12,19 @@ _SwapPoints = Annotated[float, Field(ge=-MAX_SWAP_POINTS, le=MAX_SWAP_POINTS)]
 
 
 class Terms(Settings):
-    deposit: float = Field(10_000, ge=1, le=1e12)
-    currency: str = Field("USD", pattern=CURRENCY_PATTERN)
+    deposit: float = Field(default=10_000, ge=1, le=1e12)
+    currency: str = Field(default="USD", pattern=CURRENCY_PATTERN)
     """The account's currency."""
-    leverage: float = Field(100, ge=1, le=10_000)
-    stop_out_pct: float = Field(50, ge=0, le=100)
+    leverage: float = Field(default=100, ge=1, le=10_000)
+    stop_out_pct: float = Field(default=50, ge=0, le=100)
     """The margin level at which the broker starts closing tickets."""
     spread: Literal["default", "recorded"] | int = "default"
     """A fixed number of points, the file's recorded spread, or the cautious default."""
-    commission: float = Field(0, ge=0, le=1e6)
+    commission: float = Field(default=0, ge=0, le=1e6)
     """Money for one lot, each way."""
     swap: tuple[_SwapPoints, _SwapPoints] | None = None
     """Points a night for longs and for shorts, negative when paid. By default the symbol's."""
-    slippage: int = Field(0, ge=0, le=1_000_000)
+    slippage: int = Field(default=0, ge=0, le=1_000_000)
     """Points lost on each market order and stop."""
 
     @field_validator("currency", mode="before")

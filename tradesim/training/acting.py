@@ -40,7 +40,7 @@ class SharedPolicy:
         stretch = min(self._stretch, self._bars - step)
         own_bars = np.diff(self._starts, append=self._starts[-1] + stretch).clip(max=stretch)
         bars = np.concatenate([np.arange(start, start + n) for start, n in zip(self._starts, own_bars, strict=True)])
-        pieces = torch.from_numpy(bars + step).to(self._inputs.device).split(_ENCODER_ROWS)
+        pieces = torch.split(torch.from_numpy(bars + step).to(self._inputs.device), _ENCODER_ROWS)
         self._codes = torch.cat([self._actor.encode(self._inputs.market(piece)) for piece in pieces])
         self._rows = torch.from_numpy(np.searchsorted(bars, self._first_bars)).to(self._inputs.device)
 
@@ -60,6 +60,6 @@ class SeparatePolicies:
             steps = torch.arange(step, min(step + self._stretch, self._bars), device=self._inputs.device)
             bars = self._first_bars[:, None] + steps
             market = self._inputs.market(bars.view(-1)).view(*bars.shape, -1)
-            self._codes = self._actors.encode(market).split(1, dim=1)
+            self._codes = torch.split(self._actors.encode(market), 1, dim=1)
         account = torch.from_numpy(self._inputs.scaler.accounts(accounts)[:, None]).to(self._inputs.device)
         return self._actors.act(self._codes[offset], account, True)[:, 0].cpu().numpy()

@@ -13,19 +13,19 @@ from tradesim.market.market import Market
 from tradesim.replay.passes import Pass, passes_of
 from tradesim.training.acting import SeparatePolicies, SharedPolicy
 from tradesim.training.agent import Actor, Agent
-from tradesim.training.devices import threads_for
+from tradesim.training.devices import tuned_for
 from tradesim.training.inputs import Inputs
 from tradesim.training.scaling import fit_scaler
 from tradesim.training.settings import TrainingSettings
 
 _GROUP_WEIGHTS = 4_000_000
 """Fresh networks play in groups whose weights together stay in the processor's cache."""
-_SMALLEST_GROUP = 32
+_SMALLEST_GROUP = 12
 _SCALING_BARS = 500
 
 
 def _random_starts(span: range, count: int, bars: int) -> Ints:
-    return span.start + torch.randint(len(span) - bars + 1, (count,)).numpy()
+    return torch.randint(span.start, span.stop - bars + 1, (count,)).numpy()
 
 
 @torch.inference_mode()
@@ -35,7 +35,7 @@ def policy_passes(
     """Passes of one sampling actor over the span of ``inputs``, from random starts if that is longer than a pass."""
     bars = min(pass_bars, len(inputs.span))
     starts = _random_starts(inputs.span, count, bars)
-    with threads_for(actor):
+    with tuned_for(actor):
         return passes_of(play(market, starts, bars, rules, SharedPolicy(actor, inputs, starts, bars, sample=True)))
 
 
@@ -49,7 +49,7 @@ def fresh_passes(
     pass_bars: int,
 ) -> Iterator[list[Pass]]:
     """Passes that each have their own untrained network, a group at a time."""
-    rules, bars = settings.action_rules(market), min(pass_bars, len(span))
+    rules, bars = settings.action_rules(market, span), min(pass_bars, len(span))
     # Scaled on earlier bars only: a later training may cut these passes anywhere, and what follows must not show.
     earlier = range(max(span.start - _SCALING_BARS, first_tradable_bar(settings.window_bars)), span.start)
     inputs = Inputs(market, span, settings, fit_scaler(market, earlier, settings, rules), device)
@@ -57,7 +57,7 @@ def fresh_passes(
     weights = sum(weight.numel() for weight in single.parameters())
     groups = -(-count // max(_GROUP_WEIGHTS // weights, _SMALLEST_GROUP))
     for starts in np.array_split(_random_starts(span, count, bars), groups):
-        with torch.inference_mode(), threads_for(single):
+        with torch.inference_mode(), tuned_for(single):
             actors = agent.make_actor(settings, len(starts)).to(device)
             played = play(market, starts, bars, rules, SeparatePolicies(actors, inputs, starts, bars))
         yield passes_of(played)

@@ -19,7 +19,7 @@ def conduct_notes(run: Run, actions: Singles, model: Model) -> list[str]:
         return [f"The agent never traded: {_why_flat(run, float(np.abs(wish).max()), model)}.", *notes]
 
     is_long = wish >= 0
-    wants_position = np.abs(wish) >= model.rules.dead_zone
+    wants_position = np.abs(wish) >= model.policy.rules.dead_zone
     for side, on_side in (("long", is_long), ("short", ~is_long)):
         if (share := (on_side & wants_position).mean()) >= _NEARLY_ALWAYS:
             notes.append(
@@ -43,10 +43,10 @@ def conduct_notes(run: Run, actions: Singles, model: Model) -> list[str]:
 def _why_flat(run: Run, strongest_wish: float, model: Model) -> str:
     if run.refused_orders:
         return f"every order was refused ({', '.join(run.refused_orders)})"
-    if strongest_wish < model.rules.dead_zone:
+    if strongest_wish < model.policy.rules.dead_zone:
         return (
             f"it never wanted more than {strongest_wish:.0%} of its largest position, and under "
-            f"{model.rules.dead_zone:.0%} counts as flat. It saw no edge that pays the costs"
+            f"{model.policy.rules.dead_zone:.0%} counts as flat. It saw no edge that pays the costs"
         )
     return "it asked only for positions below the smallest lot, or for stops or targets of no width"
 

@@ -10,7 +10,7 @@ import torch
 from tradesim.errors import TradesimError
 
 CPU = torch.device("cpu")
-_THREADED_WEIGHTS = 100_000
+_LARGE_WEIGHTS = 100_000
 
 
 def find_device(name: str) -> torch.device:
@@ -36,12 +36,19 @@ def seeded(device: torch.device, *seeds: int) -> Iterator[None]:
 
 
 @contextmanager
-def threads_for(network: torch.nn.Module) -> Iterator[None]:
-    """Run a small network on one thread: more gain it nothing, and stall it when other work shares the cores."""
-    threads = torch.get_num_threads()
-    is_small = sum(weight.numel() for weight in network.parameters()) < _THREADED_WEIGHTS
+def tuned_for(network: torch.nn.Module, *, exact: bool = False) -> Iterator[None]:
+    """Set the CPU's arithmetic to suit a network's size.
+
+    A small one gets one thread: more gain it nothing, and stall it when other work shares the cores. A large one
+    multiplies in bfloat16 where the processor has it, unless ``exact``, as anything that is scored must be.
+    """
+    matmul = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
+    threads, precision = torch.get_num_threads(), matmul.fp32_precision
+    is_small = sum(weight.numel() for weight in network.parameters()) < _LARGE_WEIGHTS
     torch.set_num_threads(1 if is_small else threads)
+    matmul.fp32_precision = "bf16" if not (is_small or exact) and torch.cpu._is_avx512_bf16_supported() else "ieee"
     try:
         yield
     finally:
         torch.set_num_threads(threads)
+        matmul.fp32_precision = precision

@@ -8,10 +8,10 @@ from tradesim.errors import TradesimError
 from tradesim.market.features import FEATURES_VERSION
 from tradesim.market.market import Market
 from tradesim.replay.marks import cost_changes, costs_digest, warm_up_digest
-from tradesim.training.agent import Actor, Agent
+from tradesim.training.agent import Agent
 from tradesim.training.devices import CPU, seeded
+from tradesim.training.policy import Policy
 from tradesim.training.scaling import Scaler
-from tradesim.training.settings import TrainingSettings
 from tradesim.training.weights import grouped, load_weights, ungrouped, weights_of
 from tradesim.workspace.cards import ModelCard, model_shelf
 from tradesim.workspace.container import DamagedFileError
@@ -22,13 +22,7 @@ from tradesim.workspace.folder import Entry, Workspace, content_id
 class Model:
     id: str
     card: ModelCard
-    settings: TrainingSettings
-    scaler: Scaler
-    actor: Actor
-
-    @property
-    def rules(self) -> ActionRules:
-        return ActionRules(**self.card.rules)
+    policy: Policy
 
     def differences(self, market: Market) -> list[str]:
         """How this market differs from the one that the model was trained on."""
@@ -36,7 +30,7 @@ class Model:
         span = market.span_between(card.trained_from, card.trained_to)
         # A file that holds only some of the training bars, or none, has nothing to be compared with.
         covered = bars.time[0] <= card.trained_from and market.end_time(range(len(bars))) >= card.trained_to
-        warm_up = warm_up_digest(market, span, self.settings.window_bars)
+        warm_up = warm_up_digest(market, span, self.policy.settings.window_bars)
         if covered and (bars.digest(span) != card.bars_digest or warm_up not in (None, card.warm_up_digest)):
             found.append(f"The bars that {self.id} was trained on have changed: {bars.source} has others for its span.")
         changes = cost_changes(card.costs, market)
@@ -47,13 +41,11 @@ class Model:
         return found
 
 
-def save_model(
-    workspace: Workspace, card: ModelCard, settings: TrainingSettings, scaler: Scaler, actor: Actor
-) -> Model:
-    arrays = ungrouped({"actor": weights_of(actor.state_dict()), "scaler": asdict(scaler)})
+def save_model(workspace: Workspace, card: ModelCard, policy: Policy) -> Model:
+    arrays = ungrouped({"actor": weights_of(policy.actor.state_dict()), "scaler": asdict(policy.scaler)})
     model_id = content_id(card.agent, card, arrays)
     model_shelf(workspace).add(card.market, model_id, card, arrays)
-    return Model(model_id, card, settings, scaler, actor)
+    return Model(model_id, card, policy)
 
 
 def named_model(workspace: Workspace, model_id: str, market: Market) -> Entry:
@@ -94,6 +86,6 @@ def load_model(workspace: Workspace, entry: Entry, agent: Agent) -> Model:
     try:
         groups = grouped(arrays)
         load_weights(actor, groups["actor"])
-        return Model(entry.id, card, settings, Scaler(**groups["scaler"]), actor)
+        return Model(entry.id, card, Policy(settings, ActionRules(**card.rules), Scaler(**groups["scaler"]), actor))
     except (KeyError, RuntimeError, TypeError) as error:
         raise DamagedFileError(entry.path, "its weights do not fit its settings") from error

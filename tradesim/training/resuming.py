@@ -40,7 +40,11 @@ class Training:
         """How the ids begin of all trainings on these very bars and costs, with this agent, recipe and seed."""
         market, span = self.market, self.span
         bars = [market.name, market.bars.digest(span), warm_up_digest(market, span, self.settings.window_bars)]
-        costs = [comparable_costs(market), costs_digest(market, span), asdict(self.settings.action_rules(market))]
+        costs = [
+            comparable_costs(market),
+            costs_digest(market, span),
+            asdict(self.settings.action_rules(market, self.span)),
+        ]
         return f"{self.agent.name}-training-{_digest([*bars, *costs, self.seed, self.recipe, FEATURES_VERSION])}"
 
     def run(self, *, fresh: bool = False, train_on: bool = True) -> Model:
@@ -56,7 +60,7 @@ class Training:
                 finished = model_shelf(self.workspace).find(card.model_id) if card and card.model_id else None
                 if finished and not train_on:
                     earlier = load_model(self.workspace, finished, self.agent)
-                    if earlier.settings.rounds == rounds:
+                    if earlier.policy.settings.rounds == rounds:
                         return earlier
                     finished = None  # It had more rounds or fewer, so it is not the model that was asked for.
 
@@ -113,7 +117,7 @@ class Training:
         market, settings, say = self.market, self.settings, self.progress.say
         learning = settings.learning_span(self.span)
         stored = PassStore(self.workspace, market).usable(
-            learning, market.end_time(self.span), settings.action_rules(market)
+            learning, market.end_time(self.span), settings.action_rules(market, self.span)
         )
         held_back = len(self.span) - len(learning)
         say(
@@ -157,7 +161,7 @@ class Training:
             costs_digest=costs_digest(market, self.span),
             chosen_updates=best.updates if best else 0,
         )
-        return save_model(self.workspace, card, self.settings, trainer.scaler, trainer.best_actor)
+        return save_model(self.workspace, card, trainer.policy)
 
 
 def _lasting(settings: TrainingSettings) -> dict[str, Any]:

@@ -13,6 +13,7 @@ MAX_PASSES = 10_000
 MAX_WINDOW_BARS = 500
 REFERENCE_DEPOSIT = 10_000
 """The deposit that a symbol's ``max_lots`` is meant for."""
+_RECENT_BARS = 500
 
 
 class TrainingSettings(Settings):
@@ -54,15 +55,18 @@ class TrainingSettings(Settings):
     averaging_updates: int = Field(200, ge=1)
     """A checkpoint averages the weights over about this many updates."""
 
-    def action_rules(self, market: Market) -> ActionRules:
+    def action_rules(self, market: Market, span: range) -> ActionRules:
+        """They suit the bars just before ``span``, so that no bar within it has a say."""
         symbol = market.symbol
-        suited = max(symbol.max_lots * market.terms.deposit / REFERENCE_DEPOSIT, symbol.min_lots)
+        usual_lots, usual_stop = market.agent_limits(range(max(span.start - _RECENT_BARS, 0), max(span.start, 1)))
+        suited = max(usual_lots * market.terms.deposit / REFERENCE_DEPOSIT, symbol.min_lots)
         max_lots = self.max_lots or min(suited, symbol.lot_limit)
         if not symbol.min_lots <= max_lots <= symbol.lot_limit:
             raise TradesimError(f"max_lots must be from {symbol.min_lots:g} to {symbol.lot_limit:g} on {symbol.name}.")
+        stop = self.max_stop_points * symbol.point if self.max_stop_points else usual_stop
         return ActionRules(
             max_lots=round(symbol.steps(max_lots) * symbol.lot_step, 8),
-            max_stop_distance=round((self.max_stop_points or symbol.max_stop_points) * symbol.point, symbol.digits),
+            max_stop_distance=round(stop, symbol.digits),
             dead_zone=self.dead_zone,
             rebalance_step=self.rebalance_step,
         )

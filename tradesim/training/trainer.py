@@ -8,19 +8,21 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import nn
+from torch import Tensor, nn
 
 from tradesim.account.stepping import close_out_all
 from tradesim.engines.batch import play
 from tradesim.errors import TradesimError
 from tradesim.market.market import Market
+from tradesim.progress import SILENT, Progress
 from tradesim.replay.memory import Memory
 from tradesim.replay.passes import Pass, pack, profitable, unpack
 from tradesim.training.acting import SharedPolicy
 from tradesim.training.agent import Actor, Agent, Task
 from tradesim.training.collecting import fresh_passes, policy_passes
-from tradesim.training.devices import CPU, seeded, threads_for
+from tradesim.training.devices import CPU, seeded, tuned_for
 from tradesim.training.inputs import Inputs
+from tradesim.training.policy import Policy
 from tradesim.training.scaling import fit_scaler
 from tradesim.training.settings import TrainingSettings
 from tradesim.training.weights import grouped, load_weights, ungrouped, weights_of
@@ -56,7 +58,7 @@ class Trainer:
         self._market, self._agent, self._settings, self._seed, self._device = market, agent, settings, seed, device
         self.learning = settings.learning_span(span)
         self._validation = span[len(self.learning) :]
-        self.rules = settings.action_rules(market)
+        self.rules = settings.action_rules(market, span)
         self.scaler = fit_scaler(market, self.learning, settings, self.rules)
         self._inputs = Inputs(market, self.learning, settings, self.scaler, device)
         self._trial_inputs = Inputs(market, span, settings, self.scaler, CPU)
@@ -78,13 +80,19 @@ class Trainer:
         settled = [point for point in self.checkpoints if point.updates >= self._settings.settling_updates]
         return max(reversed(settled or self.checkpoints), key=lambda point: point.validation_profit or 0, default=None)
 
+    @property
+    def policy(self) -> Policy:
+        """The best checkpoint so far."""
+        return Policy(self._settings, self.rules, self.scaler, self.best_actor)
+
     def run_round(self) -> Iterator[int]:
         """Collect, then learn, yielding the count of updates so far after each one."""
         settings = self._settings
-        weights, averages = list(self.learner.actor.parameters()), list(self._averaged.parameters())
+        weights: list[Tensor] = list(self.learner.actor.parameters())
+        averages: list[Tensor] = list(self._averaged.parameters())
         first = self.rounds_done * settings.round_updates + 1
         last = first + settings.round_updates - 1
-        with seeded(self._device, self._seed, self.rounds_done), threads_for(self.learner.actor):
+        with seeded(self._device, self._seed, self.rounds_done), tuned_for(self.learner.actor):
             self._own_passes = [*self._own_passes, *self._collect()][-settings.own_passes :]
             memory = Memory(self._inputs, [*self._stored_passes, *self._own_passes])
             self.learner.begin_round(memory)
@@ -130,7 +138,8 @@ class Trainer:
         bars = len(span) // accounts
         starts = span.stop - bars * np.arange(1, accounts + 1)
         policy = SharedPolicy(actor, self._trial_inputs, starts, bars, sample=False)
-        book = play(self._market, starts, bars, self.rules, policy).book
+        with tuned_for(actor, exact=True):
+            book = play(self._market, starts, bars, self.rules, policy).book
         close_out_all(book)
         return round(float(book.accounts["balance"].sum()) / 100 - accounts * self._market.terms.deposit, 2)
 
@@ -156,3 +165,20 @@ class Trainer:
         self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
         self._own_passes = [one.shifted(self.learning.start) for one in unpack(groups["passes"])]
         self.rounds_done, self.checkpoints = rounds_done, list(checkpoints)
+
+
+def train_policy(
+    market: Market,
+    span: range,
+    agent: Agent,
+    settings: TrainingSettings,
+    seed: int,
+    device: torch.device,
+    progress: Progress = SILENT,
+) -> Policy:
+    """A whole training that reads and stores nothing, as a study's jobs need."""
+    trainer = Trainer(market, span, agent, settings, [], seed, device)
+    for _ in range(settings.rounds):
+        for updates in trainer.run_round():
+            progress.advance(f"Training {agent.name}, seed {seed}", updates, settings.rounds * settings.round_updates)
+    return trainer.policy

@@ -100,6 +100,13 @@ class ResultCard(Settings):
     spread_paid: float
 
 
+class JobCard(Settings):
+    """A finished job of a study."""
+
+    name: str
+    values: dict[str, Any]
+
+
 def model_shelf(workspace: Workspace) -> Shelf[ModelCard]:
     return Shelf(workspace, "models", ModelCard)
 
@@ -114,3 +121,7 @@ def passes_shelf(workspace: Workspace) -> Shelf[PassesCard]:
 
 def result_shelf(workspace: Workspace) -> Shelf[ResultCard]:
     return Shelf(workspace, "results", ResultCard)
+
+
+def job_shelf(workspace: Workspace) -> Shelf[JobCard]:
+    return Shelf(workspace, "studies", JobCard)

@@ -100,7 +100,7 @@ def test_the_wide_opening_hour_of_a_short_session_is_left_alone():
 def test_whole_daily_bars_are_left_out():
     bars = read_bars(merged(honest(30), close="last"))
     assert repairs(bars) == [
-        "From 2020-01-07 to 2020-02-14 reading left out 29 daily bars that stood among the shorter ones and foretold "
+        "From 2020-01-07 to 2020-02-14 tests leave out 29 daily bars that stood among the shorter ones and foretold "
         "the day."
     ]
     np.testing.assert_array_equal(table(bars), np.delete(table(read_bars(honest(30))), range(24, 720, 24), axis=0))
@@ -110,7 +110,7 @@ def test_a_daily_bar_before_a_late_open_is_left_out_though_its_close_fits():
     frame = merged(honest(10), "2020-01-09", "2020-01-10")
     frame.loc["2020-01-09 00:00", "close"] = frame.open["2020-01-09 02:00"]
     bars = read_bars(frame.drop(pd.Timestamp("2020-01-09 01:00")))
-    assert (len(bars), repairs(bars)[0][:42]) == (238, "On 2020-01-09 reading left out 1 daily bar")
+    assert (len(bars), repairs(bars)[0][:41]) == (238, "On 2020-01-09 tests leave out 1 daily bar")
 
 
 def test_a_sunday_bar_that_holds_the_evenings_trading_is_left_out():
@@ -140,3 +140,10 @@ def test_a_test_is_told_only_of_repairs_in_its_span():
     market = load_market(merged(honest(30), end="2020-01-18"), symbol="EURUSD")
     told = [any("9 days held" in note for note in market.notes(span)) for span in (range(200, 300), range(300, 400))]
     assert told == [True, False]
+
+
+def test_bars_as_filed_are_untouched_but_carry_the_same_remarks(real_data):
+    path = real_data / "formats" / "mt5_export_brackets_removed.csv"
+    filed, traded = read_bars(path, as_filed=True), read_bars(path)
+    assert (len(filed), len(traded)) == (299, 298)
+    assert filed.remarks == traded.remarks

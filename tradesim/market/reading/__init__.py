@@ -37,22 +37,29 @@ def read_bars(
     timezone: str | None = None,
     timeframe: str | None = None,
     date_order: str | None = None,
+    as_filed: bool = False,
 ) -> Bars:
     """Checked bid bars from a CSV, zipped CSV or Parquet file, or from a DataFrame.
 
     ``timezone`` is the clock of stamps that carry none: ``Europe/Athens``, ``UTC+2``, or ``NY+7`` for the usual
     broker clock. ``timeframe``, such as ``H1``, builds longer bars from the file's. ``date_order`` is ``dmy`` or
     ``mdy``, for dates that could be either. Whatever cannot be read for certain raises ``TradesimError``.
+
+    Daily bars that stand among shorter ones are mended. ``as_filed`` only says so: such bars are to look at, not to
+    trade on.
     """
     zone = None if timezone is None else parse_zone(timezone)
     seconds = None if timeframe is None else parse_timeframe(timeframe)
     if date_order is not None and date_order.lower() not in ("dmy", "mdy"):
         raise TradesimError(f"Unknown date order {date_order!r}. Give dmy (31/01/2024) or mdy (01/31/2024).")
     bars, from_asks = _read(source, zone, date_order and date_order.lower())
-    bars = mend_daily_bars(bars)
-    if seconds is not None:
-        bars = resample(bars, seconds, least_spread=not from_asks)
-    return replace(bars, remarks=find_remarks(bars))
+
+    def at_timeframe(own: Bars) -> Bars:
+        return own if seconds is None else resample(own, seconds, least_spread=not from_asks)
+
+    mended = mend_daily_bars(bars)
+    traded = at_timeframe(mended)
+    return replace(at_timeframe(bars) if as_filed and mended is not bars else traded, remarks=find_remarks(traded))
 
 
 def _table(source: "str | os.PathLike[str] | pandas.DataFrame") -> Table:

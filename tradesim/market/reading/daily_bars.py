@@ -151,15 +151,15 @@ def _chances(times: Ints) -> Floats:
 
 def _merged_remark(bars: Bars, cluster: Ints) -> Remark:
     text = (
-        f"the 00:00 bar of {counted(len(cluster), 'day')} held the coming day's high and low. Its open and close are "
-        "kept; the high, low, volume and spread are estimates that know nothing of later bars."
+        f"the 00:00 bar of {counted(len(cluster), 'day')} held the coming day's high and low. Tests keep its open and "
+        "close; the high, low, volume and spread are estimates that know nothing of later bars."
     )
     return replace(dated_remark(bars, cluster[0], cluster[-1], text), repaired=True)
 
 
 def _stray_remark(bars: Bars, cluster: Ints) -> Remark:
     text = (
-        f"reading left out {counted(len(cluster), 'daily bar')} that stood among the shorter ones and foretold the day."
+        f"tests leave out {counted(len(cluster), 'daily bar')} that stood among the shorter ones and foretold the day."
     )
     # Up to the bar after, since the last of them is no longer there to touch a span.
     last_time = int(bars.time[min(cluster[-1] + 1, len(bars) - 1)])

@@ -1,0 +1,40 @@
+"""A small, seeded version of benchmarks/learning.py: it fails if an agent stops learning."""
+
+import pytest
+import torch
+
+from tradesim.agents import find_agent
+from tradesim.studies.planted import Exam, oracle_sides
+from tradesim.training.trainer import train_policy
+
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]
+
+
+def examined(agent, rule, device="cpu"):
+    exam, kind = Exam.of(rule, seed=11, test_bars=3_000), find_agent(agent)
+    settings = kind.settings("default", {"rounds": 2})
+    policy = train_policy(exam.market, exam.training, kind, settings, 0, torch.device(device))
+    return exam, policy, policy.test(exam.market, exam.test).run
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("agent", ["bac", "smac"])
+@pytest.mark.parametrize(("rule", "least_score"), [("momentum", 0.7), ("hours", 0.5)])
+def test_the_agent_learns_a_planted_rule(agent, rule, least_score, device):
+    exam, _, run = examined(agent, rule, device)
+    assert exam.score(run) >= least_score
+
+
+@pytest.mark.parametrize("agent", ["bac", "smac"])
+def test_with_no_edge_the_agent_stays_out(agent):
+    exam, policy, run = examined(agent, "none")
+    assert run.spread_paid <= exam.random_run(policy.rules, 0).spread_paid / 5
+
+
+def test_the_oracle_turns_only_when_the_move_pays_for_it():
+    assert oracle_sides(torch.tensor([3.0, 6, -4, -6, 0]).numpy(), spread_points=10) == [0, 1, 1, -1, -1]
+
+
+def test_the_oracle_earns_what_the_hours_rule_promises():
+    # Ten bars a day drift 25 points, and two turns cost 10 each. The noise has a standard deviation of 7,750.
+    assert Exam.of("hours", seed=11).oracle_profit == pytest.approx(250 * (250 - 20), abs=3 * 7_750)

@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+
+from support.learning import Spy, planted_market
+from tradesim import TradesimError
+from tradesim.account.layout import EQUITY
+from tradesim.engines.batch import play
+from tradesim.environments import TradingEnv, TradingVectorEnv
+from tradesim.market.market import build_market
+from tradesim.market.synthetic import synthetic_symbol
+from tradesim.market.terms import Terms
+from tradesim.training.acting import SharedPolicy
+from tradesim.training.devices import CPU
+from tradesim.training.inputs import Inputs
+
+LONG = np.array([1, 1, 1, -1, -1, -1], np.float32)
+
+
+@pytest.mark.filterwarnings("error", "ignore:.*not having a spec")
+def test_gymnasiums_checker_passes():
+    check_env(TradingEnv(planted_market(), settings={"pass_bars": 50}))
+
+
+def test_the_environment_is_the_agents_own_account_and_observations():
+    market = planted_market()
+    env = TradingEnv(market, settings={"pass_bars": 6_500})
+    face, span, spy = env.interface, env.span, Spy()
+    policy = SharedPolicy(spy, Inputs(market, span, face.settings, face.scaler, CPU), [span.start], len(span), True)
+    played = play(market, [span.start], len(span), face.rules, policy)
+
+    observation, rewards = env.reset(seed=0)[0], []
+    for step, action in enumerate(played.actions[0]):
+        assert np.array_equal(observation, spy.shown[step][0])
+        observation, reward, terminated, truncated, info = env.step(2 * action.astype(np.float64) - 1)
+        rewards.append(reward)
+        assert (terminated, truncated) == (False, step == len(span) - 1)
+    equity = played.book.history[0, :, EQUITY]
+    assert info["equity"] == equity[-1]
+    assert np.array(rewards) * face.scaler.bar_risk == pytest.approx(np.diff(equity), abs=1e-6)
+
+
+def test_a_finished_account_restarts_on_the_next_step():
+    envs = TradingVectorEnv(planted_market(), 3, settings={"pass_bars": 10})
+    envs.reset(seed=1)
+    steps = [envs.step(np.tile(LONG, (3, 1))) for _ in range(22)]
+    assert [number for number, step in enumerate(steps) if step[3].all()] == [9, 20]
+    observations, rewards, _, _, info = steps[10]
+    assert rewards.tolist() == [0, 0, 0]
+    assert info["equity"].tolist() == [10_000] * 3
+    assert not observations[:, -8:].any()
+    assert all(step[0] in envs.observation_space for step in steps)
+
+
+def test_ruin_terminates_one_account_and_leaves_the_other():
+    market = build_market(
+        planted_market().bars, synthetic_symbol(), Terms(deposit=100, leverage=10_000, stop_out_pct=0)
+    )
+    envs = TradingVectorEnv(market, 2, settings={"max_lots": 1})
+    envs.reset(seed=0)
+    ended = np.array([envs.step(np.stack([LONG * (-1) ** step, np.zeros(6)]))[2] for step in range(200)])
+    assert ended[:, 0].any()
+    assert not ended[:, 1].any()
+
+
+def test_later_bars_keep_the_training_scale():
+    market = planted_market()
+    training = TradingEnv(market)
+    later = TradingEnv(market, start="2020-02-12", interface=training.interface)
+    assert later.span.start >= training.span.stop
+    assert later.interface.scaler is training.interface.scaler
+
+
+@pytest.mark.parametrize(("action", "message"), [(np.zeros(5), "shaped"), (np.full(6, np.nan), "not a number")])
+def test_a_bad_action_is_a_clear_error(action, message):
+    env = TradingEnv(planted_market())
+    env.reset(seed=0)
+    with pytest.raises(TradesimError, match=message):
+        env.step(action)

@@ -1,0 +1,165 @@
+"""An article's test, over several seeds."""
+
+import os
+import time
+from collections.abc import Mapping
+from functools import partial
+from itertools import product
+
+import numpy as np
+
+from tradesim.agents import find_agent
+from tradesim.api.backtesting import shortfalls
+from tradesim.api.checks import MAX_SEED, check_range
+from tradesim.api.sizes import check_training
+from tradesim.api.training import LEAST_BARS
+from tradesim.errors import TradesimError
+from tradesim.market.features import first_tradable_bar
+from tradesim.market.market import Market, at_recorded_spread
+from tradesim.market.spans import dated_span, warmed_up
+from tradesim.progress import SILENT, Progress
+from tradesim.reports.figures import run_metrics
+from tradesim.results import Run
+from tradesim.studies.articles import ARTICLE_MARKET, ARTICLES, FIGURES, Article, coin_flippers
+from tradesim.studies.executors import Job, Outcome, local_executor
+from tradesim.studies.reproduction import Case, Chance, Figures, Reproduction, Seed
+from tradesim.studies.study import job_id, run_study
+from tradesim.training.devices import find_device
+from tradesim.training.settings import TrainingSettings
+from tradesim.training.trainer import train_policy
+from tradesim.workspace.folder import Workspace
+
+MAX_SEEDS = 1_000
+
+
+def reproduce(
+    market: Market,
+    agent: str,
+    *,
+    seeds: int = 5,
+    seed: int = 0,
+    recipe: str = "article",
+    settings: Mapping[str, object] | None = None,
+    jobs: int = 1,
+    device: str = "auto",
+    workspace: str | os.PathLike[str] | None = None,
+    progress: Progress = SILENT,
+) -> Reproduction:
+    """Train ``seeds`` seeds from ``seed`` on, as the agent's article does, and test each on the article's spans."""
+    check_range("--seeds", seeds, 1, MAX_SEEDS)
+    check_range("--seed", seed, 0, MAX_SEED - seeds)
+    kind, executor = find_agent(agent), local_executor(jobs)
+    if kind.name not in ARTICLES:
+        raise TradesimError(f"There is no article on {kind.name}. Choose from: {', '.join(ARTICLES)}.")
+    find_device(device)
+    article, chosen = ARTICLES[kind.name], kind.settings(recipe, settings or {})
+    spans = _spans(market, article, chosen)
+    check_training(kind, chosen, spans["in_sample"])
+    markets = {"default": market}
+    notes = market.notes(range(spans["in_sample"].start, spans["out_of_sample"].stop))
+    if market.bars.spread is None:
+        notes.append(f"{market.bars.source} records no spread, so there are figures at the default costs only.")
+    else:
+        markets["recorded"] = at_recorded_spread(market)
+    if market.name != ARTICLE_MARKET:
+        notes.append(f"The article tested {ARTICLE_MARKET}, so its figures say nothing about {market.name}.")
+    if settings:
+        notes.append(f"The recipe was changed: {', '.join(f'{name}={value}' for name, value in settings.items())}.")
+
+    end_bar, facts = spans["out_of_sample"].stop, (kind.name, chosen.model_dump(mode="json"))
+    planned = {
+        number: Job(
+            f"{kind.name} {recipe} seed {number}",
+            job_id("reproduce", market, end_bar, *facts, number),
+            partial(_run_seed, markets, spans, kind.name, chosen, number, device),
+        )
+        for number in range(seed, seed + seeds)
+    }
+    outcomes, failures = run_study(list(planned.values()), executor, Workspace(workspace), market, progress)
+    lots = chosen.action_rules(market, spans["in_sample"]).max_lots
+    return Reproduction(
+        agent=kind.name,
+        recipe=recipe,
+        article=article,
+        market=market.name,
+        source=market.bars.source,
+        samples_seen=chosen.rounds * chosen.round_updates * chosen.batch_size,
+        times={name: market.bars.time[span.start : span.stop] for name, span in spans.items()},
+        seeds=tuple(_seed(n, outcomes[job.name], markets) for n, job in planned.items() if job.name in outcomes),
+        failures=failures,
+        chance=tuple(_chance(costs, one, spans["out_of_sample"], lots, article) for costs, one in markets.items()),
+        cost_lines=market.cost_lines(),
+        notes=tuple(notes),
+    )
+
+
+def _spans(market: Market, article: Article, settings: TrainingSettings) -> dict[str, range]:
+    spans = {}
+    for name, (start, end) in article.dates.items():
+        span = dated_span(market, start, end)
+        if shortfalls(market, span, start, end):
+            raise TradesimError(
+                f"The article's test needs bars from {start} to {end}, and {market.bars.source} lacks some."
+            )
+        least_bars = LEAST_BARS if name == "in_sample" else 1
+        spans[name] = warmed_up(
+            market, span, first_tradable_bar(settings.window_bars), least_bars, "the article's test"
+        )
+    return spans
+
+
+def _cases(markets: Mapping[str, Market]) -> list[Case]:
+    return [Case(*parts) for parts in product(("in_sample", "out_of_sample"), ("mean", "sampled"), markets)]
+
+
+def _run_seed(
+    markets: Mapping[str, Market],
+    spans: Mapping[str, range],
+    agent: str,
+    settings: TrainingSettings,
+    seed: int,
+    device: str,
+    progress: Progress,
+) -> Outcome:
+    """Train at the default costs, since at the recorded spread an agent would learn the rollover's false edge."""
+    began = time.perf_counter()
+    runs_on = find_device(device)
+    policy = train_policy(markets["default"], spans["in_sample"], find_agent(agent), settings, seed, runs_on, progress)
+    runs = {
+        case.key: policy.test(
+            markets[case.costs], spans[case.span], sample_seed=None if case.policy == "mean" else seed
+        ).run
+        for case in _cases(markets)
+    }
+    values = {"seconds": round(time.perf_counter() - began, 1), **{key: _figures(run) for key, run in runs.items()}}
+    return Outcome(values, {key: run.equity for key, run in runs.items()})
+
+
+def _seed(number: int, outcome: Outcome, markets: Mapping[str, Market]) -> Seed:
+    figures = {case: outcome.values[case.key] for case in _cases(markets)}
+    return Seed(number, outcome.values["seconds"], figures, {case: outcome.arrays[case.key] for case in figures})
+
+
+def _figures(run: Run) -> Figures:
+    metrics = run_metrics(run)
+    values = (
+        100 * metrics.total_net_profit / run.deals.deposit,
+        metrics.profit_factor,
+        metrics.equity_dd_relative_pct,
+        metrics.balance_dd_relative_pct,
+        metrics.total_trades,
+        metrics.profit_trades_pct,
+    )
+    return {name: None if value is None else round(value, 4) for name, value in zip(FIGURES, values, strict=True)}
+
+
+def _chance(costs: str, market: Market, span: range, lots: float, article: Article) -> Chance:
+    reported = article.figures["out_of_sample"]
+    flipped = [_figures(run) for run in coin_flippers(market, span, lots, int(reported["trades"]))]
+    # A profit factor is undefined when nothing was lost, which beats any.
+    values = {
+        name: np.array([np.inf if one[name] is None else one[name] for one in flipped])
+        for name in ("return_pct", "profit_factor")
+    }
+    reached = {name: float((column >= reported[name]).mean()) for name, column in values.items()}
+    return Chance(costs, lots, len(flipped), round(float(values["return_pct"].std()), 2), reached)

@@ -1,0 +1,79 @@
+"""``tradesim reproduce``: an article's test, over several seeds."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tradesim.commands.options import FILE, market_options, read_settings, settings_options
+from tradesim.errors import TradesimError
+
+jobs_option = click.option("--jobs", type=int, default=1, metavar="N", help="Run this many at once.  [default: 1]")
+
+
+@click.command()
+@click.argument("agent", type=click.Choice(["bac", "smac"], case_sensitive=False))
+@click.option("--seeds", type=int, default=5, show_default=True, metavar="N", help="How many, counting from --seed.")
+@jobs_option
+@market_options
+@settings_options
+@click.option("--out", type=FILE, metavar="DIR", help="Write report.json here.")
+def reproduce(
+    agent: str,
+    seeds: int,
+    jobs: int,
+    start: str | None,
+    end: str | None,
+    recipe: str | None,
+    config: Path | None,
+    assignments: tuple[str, ...],
+    seed: int | None,
+    device: str,
+    workspace: Path | None,
+    as_json: bool,
+    out: Path | None,
+    **market_arguments: Any,
+) -> None:
+    """Repeat an article's training and test over several seeds, beside its own figures.
+
+    It needs EURUSD H1 bars from December 2022 to August 2023, and uses the article's recipe unless told otherwise.
+    A seed takes minutes. Finished seeds are kept, so the same command resumes.
+
+    \b
+    Example:
+      tradesim reproduce bac --data EURUSD_H1.csv --seeds 5 --jobs 2
+    """
+    if not market_arguments["data"]:
+        raise TradesimError("reproduce needs real bars: pass --data with EURUSD H1 from December 2022 to August 2023.")
+    if start or end:
+        raise TradesimError("The article fixes the dates, so reproduce takes no --from or --to.")
+    from rich.console import Console
+
+    from tradesim.api.markets import load_market
+    from tradesim.api.reproducing import reproduce as run_reproduction
+    from tradesim.files import write_atomically
+    from tradesim.reports.files import json_text
+    from tradesim.reports.progress import terminal_progress
+    from tradesim.reports.reproduction import reproduction_json, show_reproduction
+
+    settings, market = read_settings(config, assignments), load_market(**market_arguments)
+    with terminal_progress() as progress:
+        study = run_reproduction(
+            market,
+            agent,
+            seeds=seeds,
+            seed=seed or 0,
+            recipe=recipe or "article",
+            settings=settings,
+            jobs=jobs,
+            device=device,
+            workspace=workspace,
+            progress=progress,
+        )
+    text = json_text(reproduction_json(study))
+    if as_json:
+        click.echo(text)
+    else:
+        show_reproduction(study, Console())
+    if out:
+        write_atomically(out / "report.json", f"{text}\n".encode())

@@ -1,0 +1,144 @@
+"""Gymnasium environments on the batch engine, so that any learner meets the same account and observations.
+
+They need the ``gym`` extra.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.spaces import Box
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from tradesim.account.actions import ACTION_SIZE
+from tradesim.account.books import open_book
+from tradesim.account.observation import ACCOUNT_SIZE
+from tradesim.account.stepping import observe_all, step_all
+from tradesim.arrays import Flags, Floats, Singles
+from tradesim.engines.batch import check_actions
+from tradesim.errors import TradesimError
+from tradesim.jit import bind
+from tradesim.market.features import first_tradable_bar
+from tradesim.market.market import Market
+from tradesim.market.spans import Moment, training_span, warmed_up
+from tradesim.training.interface import Interface, fit_interface, to_shares
+from tradesim.training.scaling import INPUT_LIMIT, market_size
+from tradesim.training.settings import MAX_PASSES, TrainingSettings
+
+
+class TradingVectorEnv(VectorEnv[Singles, Singles, Any]):
+    """Many accounts on one market, stepped by a single compiled call.
+
+    An observation is the scaled window, time and account that tradesim's own agents see. The reward is the change in
+    equity after costs, in units of a bar's usual move on the largest position. An episode is ``pass_bars`` long, from
+    a random start if the span is longer; running out of bars truncates it, and ruin terminates it.
+
+    To test a policy on later bars, pass the ``interface`` of the environment that it was trained in.
+    """
+
+    metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012 (Gymnasium declares it so)
+
+    def __init__(
+        self,
+        market: Market,
+        num_envs: int = 64,
+        *,
+        start: Moment = None,
+        end: Moment = None,
+        settings: Mapping[str, object] | None = None,
+        interface: Interface | None = None,
+    ) -> None:
+        if not 1 <= num_envs <= MAX_PASSES:
+            raise TradesimError(f"num_envs must be from 1 to {MAX_PASSES:,}, not {num_envs:,}.")
+        inherited = interface.settings.model_dump() if interface else {}
+        if interface and set(settings or ()) - {"pass_bars"}:
+            raise TradesimError("An interface brings its own settings. Only pass_bars can be changed beside it.")
+        chosen = TrainingSettings.checked({**inherited, **(settings or {})}, "Environment")
+        first_bar = first_tradable_bar(chosen.window_bars)
+        self.market = market
+        self.span = warmed_up(market, training_span(market, start, end), first_bar, 2, "an environment")
+        self.interface = interface or fit_interface(market, self.span, chosen)
+        self.num_envs = num_envs
+        self.single_observation_space = Box(-INPUT_LIMIT, INPUT_LIMIT, (market_size(chosen) + ACCOUNT_SIZE,))
+        self.single_action_space = Box(-1, 1, (ACTION_SIZE,))
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space = batch_space(self.single_action_space, num_envs)
+
+        self._episode_bars = min(chosen.pass_bars, len(self.span))
+        self._features = self.interface.features(market, self.span)
+        self._reward_unit = float(self.interface.scaler.bar_risk[0])
+        first_bars = [self.span.start] * num_envs
+        self._book = open_book(market, first_bars, self._episode_bars, self.interface.rules, keep_deals=False)
+        self._accounts = self._book.accounts
+        self._new_account = self._accounts[0].copy()
+        self._vectors = np.empty((num_envs, ACCOUNT_SIZE), np.float32)
+        self._step = bind(step_all, self._book, self._vectors, then=(np.empty((num_envs, ACTION_SIZE), np.float32),))
+        self._ended = np.ones(num_envs, np.bool_)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Singles, dict[str, Any]]:
+        super().reset(seed=seed)
+        self._restart(np.ones(self.num_envs, np.bool_))
+        self._ended[:] = False
+        return self._observations(), {"equity": self._equity()}
+
+    def step(self, actions: Singles) -> tuple[Singles, Floats, Flags, Flags, dict[str, Any]]:
+        shares = np.ascontiguousarray(to_shares(actions))
+        if shares.shape != self.action_space.shape:
+            raise TradesimError(f"Actions must be shaped {self.action_space.shape}, not {shares.shape}.")
+        check_actions(shares)
+        restarting = self._ended if self._ended.any() else None
+        if restarting is not None:
+            self._restart(restarting)  # Only to give them a bar to play, since all accounts step together.
+        before = self._equity()
+        self._step(shares)
+        if restarting is not None:
+            self._restart(restarting)
+
+        accounts, equity = self._accounts, self._equity()
+        terminated = accounts["ruined_after_bars"] > 0
+        truncated = (accounts["bar"] == accounts["end_bar"]) & ~terminated
+        self._ended = terminated | truncated
+        return self._observations(), (equity - before) / self._reward_unit, terminated, truncated, {"equity": equity}
+
+    def _restart(self, which: Flags) -> None:
+        spare_bars = len(self.span) - self._episode_bars
+        first_bars = self.span.start + self.np_random.integers(spare_bars + 1, size=which.sum())
+        accounts = self._accounts
+        accounts[which] = self._new_account
+        accounts["first_bar"][which] = accounts["bar"][which] = first_bars
+        accounts["end_bar"][which] = first_bars + self._episode_bars
+        observe_all(self._book, self._vectors)
+
+    def _equity(self) -> Floats:
+        equity: Floats = self._accounts["equity"] / 100
+        return equity
+
+    def _observations(self) -> Singles:
+        return self._features.inputs(self._accounts["bar"], self.interface.scaler.accounts(self._vectors))
+
+
+class TradingEnv(gymnasium.Env[Singles, Singles]):
+    """One account of ``TradingVectorEnv``, whose keyword arguments it takes."""
+
+    def __init__(self, market: Market, **options: Any) -> None:
+        self._vector = TradingVectorEnv(market, 1, **options)
+        self.interface, self.span = self._vector.interface, self._vector.span
+        self.observation_space = self._vector.single_observation_space
+        self.action_space = self._vector.single_action_space
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Singles, dict[str, Any]]:
+        super().reset(seed=seed)
+        self._vector.np_random = self.np_random
+        observations, info = self._vector.reset()
+        return observations[0], {"equity": float(info["equity"][0])}
+
+    def step(self, action: Singles) -> tuple[Singles, float, bool, bool, dict[str, Any]]:
+        observations, rewards, terminated, truncated, info = self._vector.step(np.asarray(action)[None])
+        equity = {"equity": float(info["equity"][0])}
+        return observations[0], float(rewards[0]), bool(terminated[0]), bool(truncated[0]), equity

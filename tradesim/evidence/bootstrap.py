@@ -1,6 +1,7 @@
 """How much a test's figures could have differed: a circular block bootstrap over its bars."""
 
 import math
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -32,24 +33,37 @@ def bootstrap(run: Run, deal_bars: Ints, random: np.random.Generator) -> Interva
     if len(run.time) < FEWEST_BARS or not len(deals):
         return Intervals()
     ends = last_bars(len(run.time), MOST_STEPS)
-    drawn = _blocks(len(ends), random)
+    length = round(math.sqrt(len(ends)))
+    drawn, tail = _blocks(len(ends), length, random), _tail(len(ends) / length)
 
     changes = np.diff(run.equity[ends], prepend=deals.deposit)
     profits = np.cumsum(changes[drawn], axis=1)
+    # A fall depends on the average gain, which is itself uncertain. So each path also takes another's error in it.
+    errors = np.roll(profits[:, -1:], 1) - changes.sum()
+    falls = _deepest_fall(profits + errors * np.arange(1, len(ends) + 1) / len(ends))
     # The steps miss what happened inside them. Adding what they missed of the real fall keeps the two comparable.
     unseen = max(run.equity_drawdown.maximal - float(_deepest_fall(np.cumsum(changes))), 0)
 
     results, step = (deals.profit + deals.swap + deals.commission).round(2), np.searchsorted(ends, deal_bars)
     won, lost = (np.bincount(step, np.maximum(side * results, 0), len(ends))[drawn].sum(axis=1) for side in (1, -1))
     factors = np.divide(won, lost, out=np.where(won > 0, np.inf, 0), where=lost > 0)
-    return Intervals(
-        _middle(100 * profits[:, -1] / deals.deposit), _middle(factors), _middle(_deepest_fall(profits) + unseen)
-    )
+    returns = 100 * profits[:, -1] / deals.deposit
+    return Intervals(_middle(returns, tail), _middle(factors, tail), _middle(falls + unseen, tail))
 
 
-def _blocks(steps: int, random: np.random.Generator) -> Ints:
+def _tail(blocks: float) -> float:
+    """The share of resamples to leave out on each side.
+
+    Plain percentiles are too narrow when the blocks are few, so they are moved out as Student's t would have them.
+    """
+    normal, freedom = NormalDist(), blocks - 1
+    z = normal.inv_cdf(0.5 + CONFIDENCE_PCT / 200)
+    t = z + (z**3 + z) / (4 * freedom)
+    return normal.cdf(-t * math.sqrt(blocks / freedom))
+
+
+def _blocks(steps: int, length: int, random: np.random.Generator) -> Ints:
     """The steps of each resample, in runs that keep streaks and spells of volatility together."""
-    length = round(math.sqrt(steps))
     starts = random.integers(steps, size=(RESAMPLES, math.ceil(steps / length), 1))
     return (starts + np.arange(length)).reshape(RESAMPLES, -1)[:, :steps] % steps
 
@@ -59,7 +73,7 @@ def _deepest_fall(profits: Floats) -> Floats:
     return fall
 
 
-def _middle(values: Floats) -> Interval | None:
-    outside = len(values) * (100 - CONFIDENCE_PCT) // 200
+def _middle(values: Floats, tail: float) -> Interval | None:
+    outside = math.ceil(tail * len(values))
     low, high = (round(value, 4) + 0.0 for value in np.sort(values)[[outside - 1, -outside]].tolist())
     return Interval(low, high if math.isfinite(high) else None) if math.isfinite(low) else None

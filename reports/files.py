@@ -15,6 +15,7 @@ from tradesim.arrays import Floats, Ints
 from tradesim.files import write_atomically
 from tradesim.market.bars import format_time
 from tradesim.reports.curves import MONEY_DECIMALS
+from tradesim.reports.evidence import evidence_json
 from tradesim.reports.figures import Metrics, run_metrics
 from tradesim.reports.ledger import DealList
 from tradesim.reports.wording import clock_span, notes_on
@@ -49,6 +50,9 @@ def report_json(backtest: Backtest) -> dict[str, object]:
             },
             "parameters": backtest.parameters,
             "metrics": metrics_json(metrics),
+            "verdict": backtest.verdict,
+            "other_trials": backtest.other_trials,
+            "evidence": backtest.evidence and evidence_json(backtest.evidence),
             "costs": backtest.costs,
             "costs_paid": {
                 "spread": round(run.spread_paid, MONEY_DECIMALS),

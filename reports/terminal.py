@@ -11,6 +11,7 @@ from rich.text import Text
 from tradesim.arrays import Floats, Ints
 from tradesim.reports import wording
 from tradesim.reports.chart import draw_curve
+from tradesim.reports.evidence import evidence_sections, verdict_colour
 from tradesim.reports.figures import Metrics, run_metrics
 from tradesim.reports.ledger import DealList
 from tradesim.reports.wording import Rows, moment
@@ -36,11 +37,14 @@ def show_backtest(backtest: Backtest, console: Console) -> None:
         page.warning("IN-SAMPLE", wording.IN_SAMPLE, "red")
     if backtest.synthetic:
         page.warning("SYNTHETIC", wording.SYNTHETIC, "yellow")
+    if verdict := backtest.verdict:
+        page.warning("VERDICT", verdict, verdict_colour(verdict))
     page.figures(metrics, "Equity", np.append(run.time[0], run.time), np.append(run.deals.deposit, run.equity))
     refused = ", ".join(f"{reason.replace('_', ' ')}: {count:,}" for reason, count in run.refused_orders.items())
     ambiguous = f"{run.ambiguous_bars:,} left the order of fills unknown; the worse was taken (see --detail)"
     page.context(
         {
+            **(evidence_sections(backtest.evidence) if backtest.evidence else {}),
             "Parameters": [", ".join(f"{name}={value}" for name, value in backtest.parameters.items())],
             "Costs assumed": backtest.cost_lines,
             "Costs paid": [wording.costs_paid(metrics, run.spread_paid)],

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tradesim.arrays import Flags, Floats, Ints
+from tradesim.evidence.record import Evidence
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,3 +120,17 @@ class Backtest:
     parameters: Mapping[str, object] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     """Sentences that qualify the figures: holes in the bars, an inferred clock, an agent that never traded."""
+    evidence: Evidence | None = None
+    trader_id: str = ""
+    """The same for any two tests of one model, or of one strategy's code with the same parameters."""
+    other_trials: int = 0
+    """The other traders in the workspace that had been tested on these bars before."""
+
+    @property
+    def verdict(self) -> str | None:
+        """One sentence on skill or luck."""
+        from tradesim.evidence.verdict import verdict  # It reads runs, and so imports this module.
+
+        return self.evidence and verdict(
+            self.evidence, self.run, in_sample=self.in_sample, other_trials=self.other_trials
+        )

@@ -1,10 +1,14 @@
 """Testing a strategy, and what every test's result carries. Nothing here imports torch."""
 
+import hashlib
+import json
 import math
 from collections.abc import Mapping, Sequence
+from types import CodeType
 from typing import Any
 
 from tradesim.api.checks import check_seed
+from tradesim.evidence.assess import assess
 from tradesim.market.bars import DAY, format_time
 from tradesim.market.market import Market
 from tradesim.market.spans import Moment, dated_span, parse_moment
@@ -13,6 +17,7 @@ from tradesim.results import Backtest, ModelUsed, Run
 
 _UNREMARKABLE_SHORTFALL = 5 * DAY
 """A weekend with holidays on both sides."""
+_UNSTABLE_MEMBERS = ("__module__", "__firstlineno__", "__doc__")
 
 
 def backtest_strategy(
@@ -40,7 +45,21 @@ def backtest_strategy(
         given.setdefault("seed", seed)
     run = run_strategy(market, span, kind, given)
     name = strategy if isinstance(strategy, str) else strategy.__name__
-    return result(market, span, run, name, "backtrader", {**defaults, **given}, shortfalls(market, span, start, end))
+    notes = shortfalls(market, span, start, end)
+    return result(market, span, run, name, "backtrader", {**defaults, **given}, notes, code=_source_of(kind))
+
+
+def _source_of(strategy: type[Any]) -> str:
+    """The code of a strategy's methods, so that an edited strategy counts as another trial."""
+
+    def spelled(value: object) -> str:
+        if isinstance(value, CodeType):
+            return f"{value.co_code.hex()} {value.co_names} {[spelled(constant) for constant in value.co_consts]}"
+        return repr(value) if isinstance(value, int | float | str) else ""
+
+    own = (kind for kind in strategy.__mro__ if not kind.__module__.startswith(("backtrader", "builtins")))
+    members = (value for kind in own for name, value in vars(kind).items() if name not in _UNSTABLE_MEMBERS)
+    return " ".join(spelled(getattr(value, "__code__", value)) for value in members)
 
 
 def shortfalls(market: Market, span: range, start: Moment, end: Moment) -> list[str]:
@@ -63,7 +82,12 @@ def result(
     parameters: Mapping[str, object],
     notes: Sequence[str],
     model: ModelUsed | None = None,
+    *,
+    code: str = "",
 ) -> Backtest:
+    # As they will be stored, so that the result reads the same when shown again. JSON has no infinity.
+    parameters = json_object({name: _spelled(value) for name, value in parameters.items()})
+    identity = json.dumps([model.id if model else code or trader, parameters], sort_keys=True)
     return Backtest(
         run=run,
         trader=trader,
@@ -77,9 +101,10 @@ def result(
         synthetic=market.synthetic,
         in_sample=model is not None and bool(market.bars.time[span.start] < model.trained_to),
         model=model,
-        # As they will be stored, so that the result reads the same when shown again. JSON has no infinity.
-        parameters=json_object({name: _spelled(value) for name, value in parameters.items()}),
+        parameters=parameters,
         notes=(*notes, *market.notes(span)),
+        evidence=assess(market, span, run),
+        trader_id=hashlib.sha256(identity.encode()).hexdigest()[:16],
     )
 
 

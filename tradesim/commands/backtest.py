@@ -1,5 +1,8 @@
 """``tradesim backtest``: test an agent or a strategy."""
 
+import sys
+from contextlib import redirect_stdout
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -61,14 +64,15 @@ def backtest(
     from tradesim.api.markets import load_market
     from tradesim.reports.progress import terminal_progress
     from tradesim.workspace.folder import Workspace
-    from tradesim.workspace.results import save_result
+    from tradesim.workspace.results import other_trials, save_result
 
     settings, folder = read_settings(config, assignments), Workspace(workspace)
     market = load_market(**market_arguments)
     if strategy:
         from tradesim.api.backtesting import backtest_strategy
 
-        tested = backtest_strategy(market, strategy, start=start, end=end, parameters=settings, seed=seed)
+        with redirect_stdout(sys.stderr if as_json else sys.stdout):  # Most strategies print.
+            tested = backtest_strategy(market, strategy, start=start, end=end, parameters=settings, seed=seed)
     else:
         from tradesim.api.agent_testing import backtest_agent
 
@@ -88,6 +92,7 @@ def backtest(
                 workspace=workspace,
                 progress=progress,
             )
+    tested = replace(tested, other_trials=other_trials(folder, tested))
     # Neither a full disk nor a closed pipe may cost both the stored result and the shown one.
     try:
         save_result(folder, tested)

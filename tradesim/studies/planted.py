@@ -9,6 +9,7 @@ import numpy as np
 from tradesim.account.actions import ActionRules
 from tradesim.arrays import Floats
 from tradesim.engines.batch import run_policy
+from tradesim.evidence.costs import net_profit
 from tradesim.market.features import first_tradable_bar
 from tradesim.market.market import Market, build_market
 from tradesim.market.synthetic import Rule, plant, synthetic_symbol
@@ -27,10 +28,6 @@ def oracle_sides(expected_move: Floats, spread_points: float) -> list[int]:
             side = 1 if move > 0 else -1
         sides.append(side)
     return sides
-
-
-def net_profit(run: Run) -> float:
-    return float(run.balance[-1]) - run.deals.deposit
 
 
 @dataclass(frozen=True, eq=False)

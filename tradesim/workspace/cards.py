@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from tradesim.evidence.record import Evidence
 from tradesim.results import Drawdown, ModelUsed
 from tradesim.settings import Settings
 from tradesim.workspace.folder import Shelf, Workspace
@@ -87,6 +88,9 @@ class ResultCard(Settings):
     model: ModelUsed | None
     parameters: dict[str, Any]
     notes: tuple[str, ...]
+    evidence: Evidence | None
+    trader_id: str
+    other_trials: int
     deposit: float
     net_profit: float
     first_time: int

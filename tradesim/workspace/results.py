@@ -37,9 +37,25 @@ def save_result(workspace: Workspace, backtest: Backtest) -> str:
     if deals.details:
         arrays |= _picked(deals.details, _TICKET_COLUMNS, "ticket.")
         arrays["ticket.reason"] = np.frombuffer(" ".join(deals.details.reason.tolist()).encode(), np.uint8)
-    result_id = content_id("test", card, arrays)
+    result_id = content_id("test", card.model_copy(update={"other_trials": 0}), arrays)
     result_shelf(workspace).add(f"{backtest.symbol}-{backtest.timeframe}", result_id, card, arrays)
     return result_id
+
+
+def other_trials(workspace: Workspace, backtest: Backtest) -> int:
+    """How many other traders have stored results on any of these bars, at whatever timeframe or costs."""
+    shelf, run, traders = result_shelf(workspace), backtest.run, set()
+    with workspace.unchanging():
+        for entry in shelf.entries():
+            if entry.market.rpartition("-")[0] == backtest.symbol:
+                try:
+                    card = shelf.card(entry)
+                except TradesimError:
+                    traders.add(entry.id)  # Something was tried, and leaving it out would flatter.
+                    continue
+                if card.first_time < run.time[-1] + run.timeframe_seconds and card.end_time > run.time[0]:
+                    traders.add(card.trader_id)
+    return len(traders - {backtest.trader_id})
 
 
 def load_result(workspace: Workspace, result_id: str) -> Backtest:

@@ -9,7 +9,7 @@ from tradesim.account.observation import ACCOUNT_SIZE, LONG_LOTS, SHORT_LOTS
 from tradesim.agents.gaussians import Gaussian, gaussian
 from tradesim.agents.layers import Convolutions, Dense, Stack, affine, leading
 from tradesim.agents.settings import ActorCriticSettings
-from tradesim.market.features import FEATURE_COUNT, TIME_SIZE
+from tradesim.market.features import TIME_SIZE
 from tradesim.training.agent import Actor
 from tradesim.training.scaling import market_size
 
@@ -23,7 +23,7 @@ class MarketEncoder(nn.Module):
 
     def __init__(self, settings: ActorCriticSettings, copies: int | None) -> None:
         super().__init__()
-        self.by_indicator = settings.by_indicator
+        self.by_indicator, self.window_bars = settings.by_indicator, settings.window_bars
         self.gates = nn.Parameter(torch.ones(*leading(copies), market_size(settings)))
         self.convolutions = Convolutions(market_size(settings) - TIME_SIZE, settings.convolutions, copies)
         self.dense = Stack([self.convolutions.outputs + TIME_SIZE, *settings.encoder_widths], copies)
@@ -31,7 +31,7 @@ class MarketEncoder(nn.Module):
     def forward(self, market: Tensor) -> Tensor:
         window, time = (market * self.gates).split_with_sizes([market.shape[-1] - TIME_SIZE, TIME_SIZE], dim=-1)
         if self.by_indicator:
-            window = torch.unflatten(window, -1, (-1, FEATURE_COUNT)).mT.flatten(-2)
+            window = torch.unflatten(window, -1, (self.window_bars, -1)).mT.flatten(-2)
         embedding: Tensor = self.dense(torch.cat([self.convolutions(window), time], dim=-1))
         return embedding
 

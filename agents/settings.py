@@ -1,8 +1,8 @@
 """The settings that BAC and SMAC share."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from tradesim.training.settings import TrainingSettings
 
@@ -13,7 +13,7 @@ Weight = Annotated[float, Field(ge=0)]
 
 class ActorCriticSettings(TrainingSettings):
     convolutions: tuple[tuple[Width, Width, Width], ...] = Field(((9, 9, 8),), max_length=4)
-    """The encoder's (window, stride, filters)."""
+    """The encoder's (window, stride, filters). By default, eight filters over each bar's features, however many."""
     by_indicator: bool = False
     """Lay the window out feature by feature for the convolutions, not bar by bar."""
     encoder_widths: Widths = (32, 16)
@@ -54,6 +54,13 @@ class ActorCriticSettings(TrainingSettings):
     """The weight of realised profit."""
     idle_penalty: Weight = 0.001
     """Charged for each flat bar, as a share of the ATR on the largest position."""
+
+    @model_validator(mode="after")
+    def _convolution_follows_the_features(self) -> Self:
+        if "convolutions" not in self.model_fields_set:
+            count = len(self.feature_names)
+            vars(self)["convolutions"] = ((count, count, 8),)  # Past the freeze, since the settings are being made.
+        return self
 
 
 ARTICLE: dict[str, object] = {

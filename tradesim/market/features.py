@@ -1,21 +1,20 @@
 """The market as an agent sees it: a window of closed bars, and the time."""
 
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tradesim.arrays import Ints, Singles
+from tradesim.arrays import Floats, Ints, Singles
+from tradesim.market import scale_free
 from tradesim.market.bars import DAY, WEEK, Bars
 from tradesim.market.indicators import atr, cci, macd, rsi
 
 FEATURES_VERSION = 1
 """Stored with models. Raise it whenever a feature's meaning changes."""
-FEATURE_NAMES = ("close-open", "high-open", "low-open", "volume", "rsi", "cci", "atr", "macd", "macd signal")
-FEATURE_COUNT = len(FEATURE_NAMES)
-MOVE, ATR = FEATURE_NAMES.index("close-open"), FEATURE_NAMES.index("atr")
 TIME_SIZE = 4
 INDICATOR_BARS = 34
 """The history that MACD's signal needs, the most of any indicator."""
@@ -23,6 +22,43 @@ _SETTLING_BARS = 1_000
 """After this many bars, an exponential average has forgotten its seed to below float32's last digit."""
 
 TimeInputs = Literal["pairs", "article"]
+FeatureSetName = Literal["article", "scale_free"]
+
+
+class FeatureSet(NamedTuple):
+    formulas: Mapping[str, str]
+    """By name, in the order of the columns, and in MetaTrader's terms."""
+    definitions: Sequence[str]
+    history_bars: int
+    """With fewer bars behind them, the features are made from those that there are."""
+    columns: Callable[[Floats, Floats, Floats, Floats, Floats], list[Floats]]
+    """From the open, high, low, close and volume."""
+
+
+_ARTICLE_FORMULAS = {
+    "close-open": "close - open",
+    "high-open": "high - open",
+    "low-open": "low - open",
+    "volume": "tick volume / 1000",
+    "rsi": "iRSI(14, PRICE_CLOSE)",
+    "cci": "iCCI(14, PRICE_TYPICAL)",
+    "atr": "iATR(14)",
+    "macd": "iMACD(12, 26, 9, PRICE_CLOSE), main line",
+    "macd signal": "iMACD(12, 26, 9, PRICE_CLOSE), signal line",
+}
+
+
+def _article_columns(opens: Floats, high: Floats, low: Floats, close: Floats, volume: Floats) -> list[Floats]:
+    indicators = (rsi(close), cci(high, low, close), atr(high, low, close), *macd(close))
+    return [*(price - opens for price in (close, high, low)), volume / 1000, *indicators]
+
+
+FEATURE_SETS: dict[FeatureSetName, FeatureSet] = {
+    "article": FeatureSet(_ARTICLE_FORMULAS, (), INDICATOR_BARS, _article_columns),
+    "scale_free": FeatureSet(
+        scale_free.FORMULAS, scale_free.DEFINITIONS, scale_free.HISTORY_BARS, scale_free.scale_free_columns
+    ),
+}
 
 
 def first_tradable_bar(window_bars: int) -> int:
@@ -38,6 +74,10 @@ class Features:
     values: Singles
     times: Singles
     window_bars: int
+    moves: Singles
+    """Each row's close less its open, as a price difference, whatever the features are."""
+    ranges: Singles
+    """Each row's ATR, likewise."""
 
     @cached_property
     def _windows(self) -> Singles:
@@ -54,23 +94,21 @@ class Features:
         return np.concatenate([self._windows[first_rows], times, *more], axis=-1)
 
 
-def compute_features(bars: Bars, span: range, window_bars: int, time_inputs: TimeInputs) -> Features:
+def compute_features(
+    bars: Bars, span: range, window_bars: int, time_inputs: TimeInputs, feature_set: FeatureSetName = "article"
+) -> Features:
     """Features from the bars of ``span`` and those before it. No later bar is read."""
     if span.start < first_tradable_bar(window_bars):
         raise ValueError("The span starts before the indicators have warmed up.")
     first_bar = span.start - window_bars
     read = slice(max(first_bar - _SETTLING_BARS, 0), span.stop)
     opens, high, low, close = bars.open[read], bars.high[read], bars.low[read], bars.close[read]
-    columns = (
-        *(price - opens for price in (close, high, low)),
-        bars.volume[read] / 1000,
-        rsi(close),
-        cci(high, low, close),
-        atr(high, low, close),
-        *macd(close),
-    )
-    values = np.stack([column[first_bar - read.start :] for column in columns], axis=1, dtype=np.float32)
-    return Features(first_bar, values, time_harmonics(bars.time[first_bar : span.stop], time_inputs), window_bars)
+    columns = FEATURE_SETS[feature_set].columns(opens, high, low, close, bars.volume[read])
+    rows = slice(first_bar - read.start, None)
+    values = np.stack([column[rows] for column in columns], axis=1, dtype=np.float32)
+    times = time_harmonics(bars.time[first_bar : span.stop], time_inputs)
+    moves, ranges = (column[rows].astype(np.float32) for column in (close - opens, atr(high, low, close)))
+    return Features(first_bar, values, times, window_bars, moves, ranges)
 
 
 def time_harmonics(time: Ints, kind: TimeInputs) -> Singles:

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from tradesim.arrays import Singles
-from tradesim.market.features import ATR, FEATURE_COUNT, MOVE, Features, compute_features
+from tradesim.market.features import Features
 from tradesim.market.market import Market
 from tradesim.training.scaling import Scaler, lot_worth
 from tradesim.training.settings import TrainingSettings
@@ -18,18 +18,19 @@ class Inputs:
         self, market: Market, span: range, settings: TrainingSettings, scaler: Scaler, device: torch.device
     ) -> None:
         self.scaler, self.device, self.span = scaler, device, span
-        features = compute_features(market.bars, span, settings.window_bars, settings.time_inputs)
+        features = settings.market_features(market, span)
         # Newest first, a window is one stretch of memory, and all of them are overlapping views of one table.
         table = torch.from_numpy(scaler.features(features.values)[::-1].copy()).to(device)
-        self._windows = table.view(-1).unfold(0, settings.window_bars * FEATURE_COUNT, FEATURE_COUNT)
+        self._windows = table.view(-1).unfold(0, settings.window_bars * table.shape[1], table.shape[1])
         self._times = torch.from_numpy(features.times[::-1].copy()).to(device)
         self._lot_values = torch.from_numpy(self._read_lot_values(market, features)).to(device)
 
     def _read_lot_values(self, market: Market, features: Features) -> Singles:
-        own_bars = features.values[self.span.start - features.first_bar :]
+        own_bars = slice(self.span.start - features.first_bar, None)
         margin = market.bars.open[self.span.start : self.span.stop] / market.terms.leverage
         worth = lot_worth(market, self.span.start, self.span.stop)
-        return np.stack([own_bars[:, MOVE] * worth, own_bars[:, ATR] * worth, margin * worth], axis=1, dtype=np.float32)
+        prices = (features.moves[own_bars], features.ranges[own_bars], margin)
+        return np.stack([price * worth for price in prices], axis=1, dtype=np.float32)
 
     def market(self, bars: Tensor) -> Tensor:
         """What is known just before each of ``bars`` opens: the window, newest bar first, then the time."""

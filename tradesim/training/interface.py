@@ -6,7 +6,7 @@ import numpy as np
 
 from tradesim.account.actions import ActionRules
 from tradesim.arrays import Singles
-from tradesim.market.features import Features, compute_features
+from tradesim.market.features import Features
 from tradesim.market.market import Market
 from tradesim.training.scaling import Scaler, fit_scaler
 from tradesim.training.settings import TrainingSettings
@@ -20,7 +20,7 @@ class Interface:
 
     def features(self, market: Market, span: range) -> Features:
         """Scaled."""
-        features = compute_features(market.bars, span, self.settings.window_bars, self.settings.time_inputs)
+        features = self.settings.market_features(market, span)
         return replace(features, values=self.scaler.features(features.values))
 
 

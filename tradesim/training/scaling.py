@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from tradesim.account.actions import ActionRules
 from tradesim.arrays import Floats, Singles
-from tradesim.market.features import FEATURE_COUNT, MOVE, TIME_SIZE, compute_features
+from tradesim.market.features import TIME_SIZE
 from tradesim.market.market import Market
 from tradesim.training.settings import TrainingSettings
 
@@ -17,7 +17,7 @@ INPUT_LIMIT = 5.0
 
 
 def market_size(settings: TrainingSettings) -> int:
-    return settings.window_bars * FEATURE_COUNT + TIME_SIZE
+    return settings.window_bars * len(settings.feature_names) + TIME_SIZE
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,12 +44,12 @@ def _standardised(values: NDArray[Any], mean: Singles, spread: Singles) -> Singl
 
 
 def fit_scaler(market: Market, span: range, settings: TrainingSettings, rules: ActionRules) -> Scaler:
-    features = compute_features(market.bars, span, settings.window_bars, settings.time_inputs)
+    features = settings.market_features(market, span)
     values = features.values.astype(np.float64)
     mean, spread = values.mean(axis=0), values.std(axis=0)
     # A column that never varied, such as a missing volume, taught nothing. It stays silent if it varies later.
     spread[spread <= 1e-6 * np.abs(mean)] = np.inf
-    usual_move = max(values[:, MOVE].std(), market.symbol.point)
+    usual_move = max(features.moves.astype(np.float64).std(), market.symbol.point)
     bar_risk = usual_move * rules.max_lots * lot_worth(market, span.start, span.start + 1)[0]
     share, lots = bar_risk / market.terms.deposit, rules.max_lots
     account_mean = [0, 1, 0, 0, 0, 0, 0, 0]

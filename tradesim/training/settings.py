@@ -4,7 +4,7 @@ from pydantic import Field
 
 from tradesim.account.actions import ActionRules
 from tradesim.errors import TradesimError
-from tradesim.market.features import TimeInputs
+from tradesim.market.features import FEATURE_SETS, Features, FeatureSetName, TimeInputs, compute_features
 from tradesim.market.market import Market
 from tradesim.replay.passes import MAX_PASS_BARS
 from tradesim.settings import Settings
@@ -19,6 +19,8 @@ _RECENT_BARS = 500
 class TrainingSettings(Settings):
     window_bars: int = Field(20, ge=1, le=MAX_WINDOW_BARS)
     """Closed bars in each observation."""
+    features: FeatureSetName = "article"
+    """The articles' nine for each bar, or sixteen that mean the same at any price level and volatility."""
     time_inputs: TimeInputs = "pairs"
     """Sine and cosine of the day and the week, or the articles' four lone waves."""
     max_lots: float | None = Field(None, gt=0)
@@ -54,6 +56,15 @@ class TrainingSettings(Settings):
     """An earlier checkpoint is chosen only if there is no later one: it still fits noise, and may just be lucky."""
     averaging_updates: int = Field(200, ge=1)
     """A checkpoint averages the weights over about this many updates."""
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        """What an agent sees of each bar, in order."""
+        return tuple(FEATURE_SETS[self.features].formulas)
+
+    def market_features(self, market: Market, span: range) -> Features:
+        """Not scaled."""
+        return compute_features(market.bars, span, self.window_bars, self.time_inputs, self.features)
 
     def action_rules(self, market: Market, span: range) -> ActionRules:
         """They suit the bars just before ``span``, so that no bar within it has a say."""

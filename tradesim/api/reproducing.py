@@ -10,26 +10,22 @@ import numpy as np
 
 from tradesim.agents import find_agent
 from tradesim.api.backtesting import shortfalls
-from tradesim.api.checks import MAX_SEED, check_range
 from tradesim.api.sizes import check_training
+from tradesim.api.studying import figures_of, seed_numbers
 from tradesim.api.training import LEAST_BARS
 from tradesim.errors import TradesimError
 from tradesim.market.features import first_tradable_bar
 from tradesim.market.market import Market, at_recorded_spread
 from tradesim.market.spans import dated_span, warmed_up
 from tradesim.progress import SILENT, Progress
-from tradesim.reports.figures import run_metrics
-from tradesim.results import Run
-from tradesim.studies.articles import ARTICLE_MARKET, ARTICLES, FIGURES, Article, coin_flippers
-from tradesim.studies.executors import Job, Outcome, local_executor
-from tradesim.studies.reproduction import Case, Chance, Figures, Reproduction, Seed
-from tradesim.studies.study import job_id, run_study
-from tradesim.training.devices import find_device
+from tradesim.studies.articles import ARTICLE_MARKET, ARTICLES, Article, coin_flippers
+from tradesim.studies.executors import Job, Outcome
+from tradesim.studies.gpus import check_device, job_device
+from tradesim.studies.reproduction import Case, Chance, Reproduction, Seed
+from tradesim.studies.study import find_executor, job_id, run_study
 from tradesim.training.settings import TrainingSettings
 from tradesim.training.trainer import train_policy
 from tradesim.workspace.folder import Workspace
-
-MAX_SEEDS = 1_000
 
 
 def reproduce(
@@ -41,17 +37,16 @@ def reproduce(
     recipe: str = "article",
     settings: Mapping[str, object] | None = None,
     jobs: int = 1,
+    cluster: str | None = None,
     device: str = "auto",
     workspace: str | os.PathLike[str] | None = None,
     progress: Progress = SILENT,
 ) -> Reproduction:
     """Train ``seeds`` seeds from ``seed`` on, as the agent's article does, and test each on the article's spans."""
-    check_range("--seeds", seeds, 1, MAX_SEEDS)
-    check_range("--seed", seed, 0, MAX_SEED - seeds)
-    kind, executor = find_agent(agent), local_executor(jobs)
+    numbers, kind, executor = seed_numbers(seed, seeds), find_agent(agent), find_executor(jobs, cluster)
     if kind.name not in ARTICLES:
         raise TradesimError(f"There is no article on {kind.name}. Choose from: {', '.join(ARTICLES)}.")
-    find_device(device)
+    check_device(device, on_cluster=cluster is not None)
     article, chosen = ARTICLES[kind.name], kind.settings(recipe, settings or {})
     spans = _spans(market, article, chosen)
     check_training(kind, chosen, spans["in_sample"])
@@ -73,7 +68,7 @@ def reproduce(
             job_id("reproduce", market, end_bar, *facts, number),
             partial(_run_seed, markets, spans, kind.name, chosen, number, device),
         )
-        for number in range(seed, seed + seeds)
+        for number in numbers
     }
     outcomes, failures = run_study(list(planned.values()), executor, Workspace(workspace), market, progress)
     lots = chosen.action_rules(market, spans["in_sample"]).max_lots
@@ -123,7 +118,7 @@ def _run_seed(
 ) -> Outcome:
     """Train at the default costs, since at the recorded spread an agent would learn the rollover's false edge."""
     began = time.perf_counter()
-    runs_on = find_device(device)
+    runs_on = job_device(device)
     policy = train_policy(markets["default"], spans["in_sample"], find_agent(agent), settings, seed, runs_on, progress)
     runs = {
         case.key: policy.test(
@@ -131,7 +126,7 @@ def _run_seed(
         ).run
         for case in _cases(markets)
     }
-    values = {"seconds": round(time.perf_counter() - began, 1), **{key: _figures(run) for key, run in runs.items()}}
+    values = {"seconds": round(time.perf_counter() - began, 1), **{key: figures_of(run) for key, run in runs.items()}}
     return Outcome(values, {key: run.equity for key, run in runs.items()})
 
 
@@ -140,22 +135,9 @@ def _seed(number: int, outcome: Outcome, markets: Mapping[str, Market]) -> Seed:
     return Seed(number, outcome.values["seconds"], figures, {case: outcome.arrays[case.key] for case in figures})
 
 
-def _figures(run: Run) -> Figures:
-    metrics = run_metrics(run)
-    values = (
-        100 * metrics.total_net_profit / run.deals.deposit,
-        metrics.profit_factor,
-        metrics.equity_dd_relative_pct,
-        metrics.balance_dd_relative_pct,
-        metrics.total_trades,
-        metrics.profit_trades_pct,
-    )
-    return {name: None if value is None else round(value, 4) for name, value in zip(FIGURES, values, strict=True)}
-
-
 def _chance(costs: str, market: Market, span: range, lots: float, article: Article) -> Chance:
     reported = article.figures["out_of_sample"]
-    flipped = [_figures(run) for run in coin_flippers(market, span, lots, int(reported["trades"]))]
+    flipped = [figures_of(run) for run in coin_flippers(market, span, lots, int(reported["trades"]))]
     # A profit factor is undefined when nothing was lost, which beats any.
     values = {
         name: np.array([np.inf if one[name] is None else one[name] for one in flipped])

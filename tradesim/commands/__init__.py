@@ -7,7 +7,19 @@ import click
 
 from tradesim.errors import TradesimError
 
-COMMANDS = ("backtest", "collect", "train", "reproduce", "data", "report", "models", "passes", "results", "studies")
+COMMANDS = (
+    "backtest",
+    "collect",
+    "train",
+    "walkforward",
+    "reproduce",
+    "data",
+    "report",
+    "models",
+    "passes",
+    "results",
+    "studies",
+)
 
 
 class UserError(click.ClickException):

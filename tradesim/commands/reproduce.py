@@ -6,15 +6,14 @@ from typing import Any
 import click
 
 from tradesim.commands.options import FILE, market_options, read_settings, settings_options
+from tradesim.commands.studies import check_out, executor_options
 from tradesim.errors import TradesimError
-
-jobs_option = click.option("--jobs", type=int, default=1, metavar="N", help="Run this many at once.  [default: 1]")
 
 
 @click.command()
 @click.argument("agent", type=click.Choice(["bac", "smac"], case_sensitive=False))
 @click.option("--seeds", type=int, default=5, show_default=True, metavar="N", help="How many, counting from --seed.")
-@jobs_option
+@executor_options
 @market_options
 @settings_options
 @click.option("--out", type=FILE, metavar="DIR", help="Write report.json here.")
@@ -22,6 +21,7 @@ def reproduce(
     agent: str,
     seeds: int,
     jobs: int,
+    cluster: str | None,
     start: str | None,
     end: str | None,
     recipe: str | None,
@@ -47,6 +47,7 @@ def reproduce(
         raise TradesimError("reproduce needs real bars: pass --data with EURUSD H1 from December 2022 to August 2023.")
     if start or end:
         raise TradesimError("The article fixes the dates, so reproduce takes no --from or --to.")
+    check_out(out)
     from rich.console import Console
 
     from tradesim.api.markets import load_market
@@ -66,6 +67,7 @@ def reproduce(
             recipe=recipe or "article",
             settings=settings,
             jobs=jobs,
+            cluster=cluster,
             device=device,
             workspace=workspace,
             progress=progress,

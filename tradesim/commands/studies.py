@@ -1,10 +1,44 @@
-"""``tradesim studies``: list or remove the finished jobs of studies."""
+"""``tradesim studies``: list or remove the finished jobs of studies. Also the options that studies share."""
 
 from pathlib import Path
 
 import click
 
-from tradesim.commands.options import json_option, remove_option, workspace_option
+from tradesim.commands.options import Command, json_option, remove_option, workspace_option
+from tradesim.errors import TradesimError
+
+agent_option = click.option("--agent", metavar="NAME", help="bac, smac, or FILE.py:Class.")
+strategy_option = click.option("--strategy", metavar="NAME", help="A built-in one, such as ma-cross, or FILE.py:Class.")
+vary_option = click.option(
+    "--vary",
+    multiple=True,
+    metavar="KEY=RANGE",
+    help="Values to try: 5,10,20 or 20..100 or 20..100:10 or 1e-4..1e-2:log. May be repeated.",
+)
+
+
+def executor_options(command: Command) -> Command:
+    jobs = click.option("--jobs", type=int, default=1, metavar="N", help="Run this many at once.  [default: 1]")
+    cluster = click.option("--cluster", metavar="ADDRESS", help="Run the jobs on this Dask scheduler's workers.")
+    return jobs(cluster(command))
+
+
+def check_out(out: Path | None) -> None:
+    """Before the work, not after it."""
+    if out and out.exists() and not out.is_dir():
+        raise TradesimError(f"--out {out} is a file. Give a folder.")
+
+
+def read_ranges(assignments: tuple[str, ...]) -> dict[str, str]:
+    ranges: dict[str, str] = {}
+    for assignment in assignments:
+        key, _, text = (part.strip() for part in assignment.partition("="))
+        if not (key and text):
+            raise TradesimError(f"--vary {assignment} must be KEY=RANGE, such as --vary fast=5,10,20.")
+        if key in ranges:
+            raise TradesimError(f"--vary names {key} twice. List its values together: --vary {key}=5,10,20.")
+        ranges[key] = text
+    return ranges
 
 
 @click.command()

@@ -1,0 +1,126 @@
+"""A Backtrader strategy in a study."""
+
+import os
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from typing import Any
+
+from tradesim.account.books import read_run
+from tradesim.engines.cerebro import Broker, run_strategy
+from tradesim.engines.cerebro.running import _check_parameters as check_parameters
+from tradesim.errors import TradesimError
+from tradesim.market.market import Market
+from tradesim.progress import Progress
+from tradesim.results import Run
+from tradesim.strategies import BUILT_IN, find_strategy
+from tradesim.studies.code import Code
+from tradesim.studies.executors import Outcome
+from tradesim.studies.ranges import Space, Values, spelled
+from tradesim.studies.statistics import equity_changes, sharpe_per_bar
+from tradesim.studies.stitching import Leg, funded, leg_of
+
+_EARLY_SHARE = 1 / 3
+"""Of the validation bars: those on which a trial may be pruned."""
+
+
+class StudiedStrategy:
+    engine = "backtrader"
+
+    def __init__(self, strategy: str | type[Any], parameters: Mapping[str, object]) -> None:
+        strategy = next((name for name, kind in BUILT_IN.items() if kind is strategy), strategy)
+        self.name = strategy if isinstance(strategy, str) else strategy.__name__
+        self._source = Code.of(strategy) if isinstance(strategy, str) else strategy
+        # What a class in memory depends on cannot be known, so nothing stored is ever taken for its work.
+        self._digest = self._source.digest if isinstance(self._source, Code) else uuid.uuid4().hex
+        self._fixed = dict(parameters)
+        with self._loaded() as kind:
+            check_parameters(kind, parameters)
+            self.is_random = "seed" in kind.params._getkeys() and "seed" not in parameters
+
+    def identity(self) -> list[object]:
+        return [self._digest, self._fixed]
+
+    def settings(self, values: Values) -> Values:
+        with self._loaded() as kind:
+            return {**kind.params._getpairs(), **self._fixed, **values}
+
+    def check(self, space: Space) -> None:
+        with self._loaded() as kind:
+            check_parameters(kind, space)
+
+    def first_bar(self, values: Values) -> int:
+        return 0
+
+    def check_training(self, span: range) -> None:
+        """Any span will do."""
+
+    def fit(self, market: Market, span: range, candidates: Sequence[Values], seed: int, progress: Progress) -> Outcome:
+        """The highest Sharpe ratio wins, and of equals the first. Values that the strategy refuses are passed over."""
+        scores, refused = {}, []
+        with self._loaded() as kind:
+            for index, values in enumerate(candidates):
+                try:
+                    scores[index] = sharpe_per_bar(equity_changes(self._run(kind, market, span, values, seed)))
+                except TradesimError as error:
+                    refused.append(f"{spelled(values)}: {error}")
+                progress.advance("Choosing parameters", index + 1, len(candidates))
+            if not scores:
+                raise TradesimError(f"No combination ran. With {refused[0]}")
+        chosen = candidates[max(scores, key=scores.__getitem__)]
+        return Outcome({"chosen": chosen, "refused": len(refused), "refusal": refused[0] if refused else None})
+
+    def trial(
+        self,
+        market: Market,
+        training: range,
+        validation: range,
+        values: Values,
+        seed: int,
+        least_early_score: float | None,
+        progress: Progress,
+    ) -> Outcome:
+        with self._loaded() as kind:
+
+            def score(span: range) -> float:
+                return sharpe_per_bar(equity_changes(self._run(kind, market, span, values, seed)))
+
+            early = score(validation[: round(len(validation) * _EARLY_SHARE)])
+            is_pruned = least_early_score is not None and early < least_early_score
+            return Outcome({"chosen": values, "early_score": early, "score": None if is_pruned else score(validation)})
+
+    def trade(self, market: Market, span: range, fitted: Outcome, seed: int, balance: float) -> Leg:
+        brokers: list[Broker] = []
+        with self._loaded() as kind:
+
+            def start(strategy: Any) -> None:
+                brokers.append(strategy.broker)  # Only its account knows the peak that equity reached inside a bar.
+                kind.start(strategy)
+
+            watched = type(kind)(kind.__name__, (kind,), {"start": start, "__module__": __name__})
+            try:
+                run = self._run(watched, funded(market, balance), span, fitted.values["chosen"], seed)
+            except TradesimError:
+                # Orders that all round to nothing are a mistake in a backtest. Here, losses can have shrunk them.
+                is_poorer = brokers and brokers[-1].closed_out and balance < market.terms.deposit
+                if not is_poorer or brokers[-1].ledger.desk.account["deal_count"]:
+                    raise
+                run = read_run(market, brokers[-1].ledger.desk.book)
+        return leg_of(run, brokers[-1].ledger.desk.account)
+
+    def _run(self, kind: type[Any], market: Market, span: range, values: Values, seed: int) -> Run:
+        run = run_strategy(market, span, kind, {**({"seed": seed} if self.is_random else {}), **self._fixed, **values})
+        if len(run.time) != len(span):
+            raise TradesimError(f"{kind.__name__} stopped its run early, and a study needs every bar.")
+        return run
+
+    @contextmanager
+    def _loaded(self) -> Iterator[type[Any]]:
+        """Most strategies print, and a study runs one hundreds of times."""
+        with Path(os.devnull).open("w", encoding="utf-8") as nowhere, redirect_stdout(nowhere):
+            if isinstance(self._source, Code):
+                with self._source.at_hand() as name:
+                    yield find_strategy(name)
+            else:
+                yield self._source

@@ -1,0 +1,82 @@
+"""``tradesim walkforward``: train on the past, test on what follows, and move on."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tradesim.commands.options import FILE, market_options, read_settings, settings_options
+from tradesim.commands.studies import (
+    agent_option,
+    check_out,
+    executor_options,
+    read_ranges,
+    strategy_option,
+    vary_option,
+)
+
+_STUDY_OPTIONS = (
+    *("agent", "strategy", "start", "end", "folds", "test_bars", "train_bars", "gap_bars", "anchored", "seeds", "seed"),
+    *("recipe", "jobs", "cluster", "device"),
+)
+
+
+@click.command()
+@agent_option
+@strategy_option
+@vary_option
+@click.option("--folds", type=int, metavar="N", help="Cut the tested span into this many.  [default: 4]")
+@click.option("--test-bars", type=int, metavar="N", help="Or else into folds of this length.")
+@click.option("--train-bars", type=int, metavar="N", help="Bars that a fold trains on.  [default: up to 12000]")
+@click.option("--gap-bars", type=int, metavar="N", help="Bars left out between training and test.  [default: 24]")
+@click.option("--anchored", is_flag=True, help="Start every fold's training at the same bar, so that it grows.")
+@click.option("--seeds", type=int, metavar="N", help="How many, counting from --seed.  [default: 3]")
+@executor_options
+@market_options
+@settings_options
+@click.option("--out", type=FILE, metavar="DIR", help="Write the stitched run's report and files here.")
+def walkforward(
+    vary: tuple[str, ...],
+    config: Path | None,
+    assignments: tuple[str, ...],
+    workspace: Path | None,
+    as_json: bool,
+    out: Path | None,
+    **arguments: Any,
+) -> None:
+    """Retrain fold by fold, and test on one stitched out-of-sample run.
+
+    --from and --to bound the tested span; with no --from it is the last 20% of the bars. Each fold trains an agent
+    afresh, or picks a strategy's parameters from --vary, on earlier bars only. Finished folds are kept, so the same
+    command resumes.
+
+    \b
+    Examples:
+      tradesim walkforward --agent bac --jobs 2
+      tradesim walkforward --agent smac --data EURUSD_H1.csv --from 2020-01-01 --folds 8 --seeds 5
+      tradesim walkforward --strategy ma-cross --vary fast=5,10,20 --vary slow=40..100:20
+    """
+    check_out(out)
+    from rich.console import Console
+
+    from tradesim.api.markets import load_market
+    from tradesim.api.walking import walk_forward
+    from tradesim.reports.files import json_text
+    from tradesim.reports.progress import terminal_progress
+    from tradesim.reports.walkforward import show_walk_forward, walk_forward_json, write_walk_forward
+    from tradesim.workspace.folder import Workspace
+    from tradesim.workspace.results import save_result
+
+    given = {name: value for name in _STUDY_OPTIONS if (value := arguments.pop(name)) is not None}
+    given |= {"vary": read_ranges(vary), "settings": read_settings(config, assignments)}
+    with terminal_progress() as progress:
+        study = walk_forward(load_market(**arguments), **given, workspace=workspace, progress=progress)
+    try:
+        save_result(Workspace(workspace), study.backtest)
+    finally:
+        if as_json:
+            click.echo(json_text(walk_forward_json(study)))
+        else:
+            show_walk_forward(study, Console())
+        if out:
+            write_walk_forward(study, out)

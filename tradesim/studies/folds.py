@@ -1,0 +1,82 @@
+"""Cutting bars into folds, each trained on its past and tested on what follows."""
+
+import itertools
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from tradesim.errors import TradesimError
+from tradesim.market.bars import format_time
+from tradesim.market.market import Market
+from tradesim.text import counted
+
+MAX_FOLDS = 500
+DEFAULT_FOLDS = 4
+DEFAULT_TRAINING_BARS = 12_000
+DEFAULT_GAP_BARS = 24
+LEAST_TRAINING_BARS = 200
+LEAST_TEST_BARS = 10
+
+_Record = TypeVar("_Record", bound=Any)
+
+
+@dataclass(frozen=True)
+class Fold:
+    number: int
+    """From 1."""
+    training: range
+    """Empty when there is nothing to train or choose."""
+    test: range
+
+
+def cut_tests(span: range, folds: int | None, test_bars: int | None) -> list[range]:
+    """Stretches that cover ``span`` with no gap or overlap. A remnant too short to test joins the last."""
+    if folds is not None and test_bars is not None:
+        raise TradesimError("Give either --folds or --test-bars, since each fixes the other.")
+    if test_bars is None:
+        count = folds or DEFAULT_FOLDS
+        if len(span) < count * LEAST_TEST_BARS:
+            raise TradesimError(
+                f"Too few bars: {counted(count, 'fold')} of at least {LEAST_TEST_BARS} cannot be cut from the "
+                f"{counted(len(span), 'bar')} to test. Widen --from and --to, or ask for fewer --folds."
+            )
+        starts = [span.start + len(span) * index // count for index in range(count)]
+    else:
+        starts = list(range(span.start, max(span.stop - LEAST_TEST_BARS, span.start) + 1, test_bars))
+        if len(starts) > MAX_FOLDS:
+            raise TradesimError(f"--test-bars {test_bars} makes {len(starts):,} folds, and the limit is {MAX_FOLDS}.")
+    return [range(*ends) for ends in itertools.pairwise([*starts, span.stop])]
+
+
+def plan_folds(
+    market: Market, tests: list[range], first_bar: int, train_bars: int | None, gap_bars: int, anchored: bool
+) -> list[Fold]:
+    """Training ends ``gap_bars`` before each test, and starts no earlier than ``first_bar``."""
+    available = max(tests[0].start - gap_bars - first_bar, 0)
+    if available < (train_bars or LEAST_TRAINING_BARS):
+        raise TradesimError(
+            f"Too few bars: the first fold needs {train_bars or LEAST_TRAINING_BARS:,} to train on, and "
+            f"{market.bars.source} has {available:,} before {format_time(market.bars.time[tests[0].start])}, after "
+            f"the warm-up and the gap. --from starts the tested span: move it later"
+            f"{', or lower --train-bars' if train_bars else ''}."
+        )
+    length = train_bars or (available if anchored else min(available, DEFAULT_TRAINING_BARS))
+    return [
+        Fold(number, range((tests[0] if anchored else test).start - gap_bars - length, test.start - gap_bars), test)
+        for number, test in enumerate(tests, 1)
+    ]
+
+
+def market_before(market: Market, end_bar: int) -> Market:
+    """The market as it was known before ``end_bar``. A job that is given only this cannot look ahead."""
+
+    def cut(record: _Record) -> _Record:
+        columns = {name: value[:end_bar] for name, value in vars(record).items() if isinstance(value, np.ndarray)}
+        shorter: _Record = replace(record, **columns)
+        return shorter
+
+    tape = market.tape[:end_bar]
+    fine = market.fine[: int(np.max((tape["first_fine"] + tape["fine_count"]) * (tape["fine_count"] > 0), initial=0))]
+    bars, clock, conversion = cut(market.bars), cut(market.clock), cut(market.conversion)
+    return replace(market, bars=bars, clock=clock, conversion=conversion, tape=tape, fine=fine)

@@ -1,0 +1,45 @@
+"""Giving each of a machine's workers a GPU of its own."""
+
+import getpass
+import itertools
+import re
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import torch
+from filelock import FileLock, Timeout
+
+from tradesim.training.devices import find_device
+
+
+def check_device(name: str, *, on_cluster: bool) -> None:
+    """A cluster's workers may have GPUs that this machine lacks."""
+    if not (on_cluster and re.fullmatch(r"cuda(:\d{1,3})?", name.lower())):
+        find_device(name)
+
+
+def job_device(name: str) -> torch.device:
+    """As ``find_device``, but ``auto`` and ``cuda`` spread a machine's processes over its GPUs."""
+    if name.lower() in ("auto", "cuda") and (count := torch.cuda.device_count()) > 1:
+        return find_device(f"cuda:{_own_slot()[0] % count}")
+    return find_device(name)
+
+
+@cache
+def _own_slot() -> tuple[int, FileLock]:
+    """The cache holds the lock for as long as this process lives."""
+    return take_slot(Path(tempfile.gettempdir()) / f"tradesim-gpus-{getpass.getuser()}")
+
+
+def take_slot(folder: Path) -> tuple[int, FileLock]:
+    """The lowest number that no living process holds. A worker that replaces a dead one thus gets its GPU."""
+    folder.mkdir(exist_ok=True)
+    for slot in itertools.count():
+        lock = FileLock(folder / f"{slot}.lock", thread_local=False)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            continue
+        break
+    return slot, lock

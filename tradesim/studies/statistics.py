@@ -1,0 +1,95 @@
+"""Figures over seeds, and the price of having picked the best of many trials."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr, ndtri, stdtrit
+
+from tradesim.arrays import Floats
+from tradesim.evidence.record import CONFIDENCE_PCT
+from tradesim.results import Run
+
+RESAMPLES = 4_000
+FEWEST_SEEDS_FOR_AN_INTERVAL = 3
+
+
+class Middle(NamedTuple):
+    """An interquartile mean over seeds. Its interval covers the luck of training, not that of the market."""
+
+    mean: float
+    low: float | None
+    high: float | None
+
+
+def middle_of(values: Sequence[float]) -> Middle:
+    count, mean = len(values), float(_interquartile_mean(np.array(values, np.float64)))
+    if count < FEWEST_SEEDS_FOR_AN_INTERVAL:
+        return Middle(round(mean, 4), None, None)
+    means = _interquartile_mean(np.random.default_rng(0).choice(np.array(values, np.float64), (RESAMPLES, count)))
+    # Plain percentiles are far too narrow for a handful of seeds, so they are moved out as Student's t would have them.
+    tail = ndtr(-stdtrit(count - 1, 0.5 + CONFIDENCE_PCT / 200) * math.sqrt(count / (count - 1)))
+    low, high = np.quantile(means, [tail, 1 - tail]).tolist()
+    return Middle(round(mean, 4), round(low, 4), round(high, 4))
+
+
+def _interquartile_mean(values: Floats) -> Floats:
+    """Along the last axis, without the lowest and the highest quarter, rounded down to whole values."""
+    count = values.shape[-1]
+    means: Floats = np.sort(values)[..., count // 4 : count - count // 4].mean(axis=-1)
+    return means
+
+
+def majority_p_value(p_values: Sequence[float]) -> float:
+    """One p-value from the seeds' own, however much they depend on each other, as tests on the same bars do.
+
+    It is Rüger's bound at the smallest majority, so that no lucky minority can carry it.
+    """
+    majority = len(p_values) // 2 + 1
+    return min(sorted(p_values)[majority - 1] * len(p_values) / majority, 1.0)
+
+
+def equity_changes(run: Run) -> Floats:
+    return np.diff(run.equity, prepend=run.deals.deposit)
+
+
+def sharpe_per_bar(changes: Floats) -> float:
+    """Of money, not of log returns, so that ruin has a score too. Standing still scores 0."""
+    deviation = float(changes.std(ddof=1)) if len(changes) > 1 else 0.0
+    return float(changes.mean()) / deviation if deviation > 1e-9 else 0.0
+
+
+def expected_best(trials: int) -> float:
+    """The expected largest of ``trials`` independent standard normal draws."""
+    if trials < 2:
+        return 0.0
+    return float((1 - np.euler_gamma) * ndtri(1 - 1 / trials) + np.euler_gamma * ndtri(1 - 1 / (trials * math.e)))
+
+
+def probabilistic_sharpe(sharpe: float, benchmark: float, bars: int, skewness: float, kurtosis: float) -> float:
+    """The confidence that the true Sharpe ratio exceeds ``benchmark``. Both are per bar; a normal kurtosis is 3."""
+    variance = (1 - skewness * sharpe + (kurtosis - 1) / 4 * sharpe**2) / (bars - 1)
+    return float(ndtr((sharpe - benchmark) / math.sqrt(max(variance, 1e-300))))
+
+
+class Deflated(NamedTuple):
+    probability: float
+    """The deflated Sharpe ratio: a confidence from 0 to 1."""
+    benchmark: float
+    """The Sharpe ratio per bar that the best of so many worthless trials would be expected to show."""
+
+
+def deflated_sharpe(changes: Floats, scores: Sequence[float], trials: int) -> Deflated:
+    """Bailey and López de Prado (2014), for the best trial's ``changes`` among trials with these Sharpe ratios.
+
+    A search that homes in makes its trials alike, and their variance too small. So it counts as no less than the
+    variance that sampling alone gives a Sharpe ratio.
+    """
+    variance = max(float(np.var(scores, ddof=1)) if len(scores) > 1 else 0.0, 1 / (len(changes) - 1))
+    benchmark, sharpe = math.sqrt(variance) * expected_best(trials), sharpe_per_bar(changes)
+    if not changes.std() > 1e-9:
+        return Deflated(0.0, benchmark)
+    standardised = (changes - changes.mean()) / changes.std()
+    skewness, kurtosis = float(np.mean(standardised**3)), float(np.mean(standardised**4))
+    return Deflated(probabilistic_sharpe(sharpe, benchmark, len(changes), skewness, kurtosis), benchmark)

@@ -45,6 +45,10 @@ class StudiedAgent:
         with self._loaded(values) as (_, settings):
             return settings.model_dump(mode="json")
 
+    def changes(self, values: Values) -> Values:
+        with self._loaded(values) as (kind, settings):
+            return settings.model_dump(mode="json", include={*kind.recipes[self._recipe], *self._fixed, *values})
+
     def check(self, space: Space) -> None:
         for name, each in space.items():
             for value in (each.at(0), each.at(1), each.at(each.steps)) if isinstance(each, Between) else each.values:

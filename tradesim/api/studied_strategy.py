@@ -46,6 +46,9 @@ class StudiedStrategy:
         with self._loaded() as kind:
             return {**kind.params._getpairs(), **self._fixed, **values}
 
+    def changes(self, values: Values) -> Values:
+        return self._fixed | values
+
     def check(self, space: Space) -> None:
         with self._loaded() as kind:
             check_parameters(kind, space)

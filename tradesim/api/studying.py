@@ -37,6 +37,9 @@ class Trader(Protocol):
     def settings(self, values: Values) -> Values:
         """All of them, defaults included."""
 
+    def changes(self, values: Values) -> Values:
+        """Those that ``--config`` needs in order to give the same settings."""
+
     def check(self, space: Space) -> None:
         """Refuse a name or a value that cannot be right, before any work is done."""
 

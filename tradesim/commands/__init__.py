@@ -12,6 +12,7 @@ COMMANDS = (
     "collect",
     "train",
     "walkforward",
+    "tune",
     "reproduce",
     "data",
     "report",

@@ -1,20 +1,22 @@
 """``tradesim studies``: list or remove the finished jobs of studies. Also the options that studies share."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
-from tradesim.commands.options import Command, json_option, remove_option, workspace_option
+from tradesim.commands.options import Command, json_option, read_settings, remove_option, workspace_option
 from tradesim.errors import TradesimError
 
-agent_option = click.option("--agent", metavar="NAME", help="bac, smac, or FILE.py:Class.")
-strategy_option = click.option("--strategy", metavar="NAME", help="A built-in one, such as ma-cross, or FILE.py:Class.")
-vary_option = click.option(
-    "--vary",
-    multiple=True,
-    metavar="KEY=RANGE",
-    help="Values to try: 5,10,20 or 20..100 or 20..100:10 or 1e-4..1e-2:log. May be repeated.",
-)
+_SHARED = ("agent", "strategy", "start", "end", "seed", "recipe", "jobs", "cluster", "device", "workspace")
+
+
+def trader_options(command: Command) -> Command:
+    agent = click.option("--agent", metavar="NAME", help="bac, smac, or FILE.py:Class.")
+    strategy = click.option("--strategy", metavar="NAME", help="A built-in one, such as ma-cross, or FILE.py:Class.")
+    spellings = "Values to try: 5,10,20 or 20..100 or 20..100:10 or 1e-4..1e-2:log. May be repeated."
+    vary = click.option("--vary", multiple=True, metavar="KEY=RANGE", help=spellings)
+    return agent(strategy(vary(command)))
 
 
 def executor_options(command: Command) -> Command:
@@ -29,7 +31,14 @@ def check_out(out: Path | None) -> None:
         raise TradesimError(f"--out {out} is a file. Give a folder.")
 
 
-def read_ranges(assignments: tuple[str, ...]) -> dict[str, str]:
+def study_arguments(arguments: dict[str, Any], *own: str) -> dict[str, Any]:
+    """Take out those of the study, which leaves those of ``load_market``. One not given keeps the study's default."""
+    given = {name: value for name in (*_SHARED, *own) if (value := arguments.pop(name)) is not None}
+    settings = read_settings(arguments.pop("config"), arguments.pop("assignments"))
+    return given | {"vary": _read_ranges(arguments.pop("vary")), "settings": settings}
+
+
+def _read_ranges(assignments: tuple[str, ...]) -> dict[str, str]:
     ranges: dict[str, str] = {}
     for assignment in assignments:
         key, _, text = (part.strip() for part in assignment.partition("="))

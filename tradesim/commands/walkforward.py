@@ -5,26 +5,12 @@ from typing import Any
 
 import click
 
-from tradesim.commands.options import FILE, market_options, read_settings, settings_options
-from tradesim.commands.studies import (
-    agent_option,
-    check_out,
-    executor_options,
-    read_ranges,
-    strategy_option,
-    vary_option,
-)
-
-_STUDY_OPTIONS = (
-    *("agent", "strategy", "start", "end", "folds", "test_bars", "train_bars", "gap_bars", "anchored", "seeds", "seed"),
-    *("recipe", "jobs", "cluster", "device"),
-)
+from tradesim.commands.options import FILE, market_options, settings_options
+from tradesim.commands.studies import check_out, executor_options, study_arguments, trader_options
 
 
 @click.command()
-@agent_option
-@strategy_option
-@vary_option
+@trader_options
 @click.option("--folds", type=int, metavar="N", help="Cut the tested span into this many.  [default: 4]")
 @click.option("--test-bars", type=int, metavar="N", help="Or else into folds of this length.")
 @click.option("--train-bars", type=int, metavar="N", help="Bars that a fold trains on.  [default: up to 12000]")
@@ -35,15 +21,7 @@ _STUDY_OPTIONS = (
 @market_options
 @settings_options
 @click.option("--out", type=FILE, metavar="DIR", help="Write the stitched run's report and files here.")
-def walkforward(
-    vary: tuple[str, ...],
-    config: Path | None,
-    assignments: tuple[str, ...],
-    workspace: Path | None,
-    as_json: bool,
-    out: Path | None,
-    **arguments: Any,
-) -> None:
+def walkforward(as_json: bool, out: Path | None, **arguments: Any) -> None:
     """Retrain fold by fold, and test on one stitched out-of-sample run.
 
     --from and --to bound the tested span; with no --from it is the last 20% of the bars. Each fold trains an agent
@@ -67,12 +45,11 @@ def walkforward(
     from tradesim.workspace.folder import Workspace
     from tradesim.workspace.results import save_result
 
-    given = {name: value for name in _STUDY_OPTIONS if (value := arguments.pop(name)) is not None}
-    given |= {"vary": read_ranges(vary), "settings": read_settings(config, assignments)}
+    given = study_arguments(arguments, "folds", "test_bars", "train_bars", "gap_bars", "anchored", "seeds")
     with terminal_progress() as progress:
-        study = walk_forward(load_market(**arguments), **given, workspace=workspace, progress=progress)
+        study = walk_forward(load_market(**arguments), **given, progress=progress)
     try:
-        save_result(Workspace(workspace), study.backtest)
+        save_result(Workspace(given.get("workspace")), study.backtest)
     finally:
         if as_json:
             click.echo(json_text(walk_forward_json(study)))

@@ -1,0 +1,149 @@
+"""A tuning: its trials, what the best of them is worth, and its settings as a TOML file."""
+
+import json
+import re
+import textwrap
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+
+from rich.console import Console
+
+from tradesim.market.bars import format_time
+from tradesim.reports import wording
+from tradesim.reports.evidence import verdict_colour
+from tradesim.reports.figures import run_metrics
+from tradesim.reports.files import json_object, report_json
+from tradesim.reports.terminal import Page
+from tradesim.reports.wording import moment, number
+from tradesim.studies.ranges import spelled
+from tradesim.studies.tuned import Trial, Tuning
+from tradesim.text import counted, printable
+
+MOST_TRIALS_SHOWN = 5
+_STATES = ("complete", "pruned", "failed")
+
+
+def in_sample_warning(study: Tuning) -> str:
+    run = study.validation.run
+    end = moment(run.time[-1] + run.timeframe_seconds)
+    advice = (
+        "The file has no later bars, so bring newer ones, or tune again with an earlier --to."
+        if study.untouched_from is None
+        else f"Test them with --from {_argument(study.untouched_from)}."
+    )
+    return f"These settings were picked on the bars before {end}, so a test on any of those is in-sample. {advice}"
+
+
+def _argument(time: int) -> str:
+    return f'"{moment(time)}"' if " " in moment(time) else moment(time)
+
+
+def trial_count(study: Tuning) -> str:
+    states = Counter(trial.state for trial in study.trials)
+    parts = [f"{states[state]:,} {state}" for state in _STATES if states[state]]
+    parts += [f"{study.earlier_trials:,} from earlier tunings and tests on these bars"] * bool(study.earlier_trials)
+    return f"{study.trials_counted:,}: {', '.join(parts)}"
+
+
+def best_trials(study: Tuning) -> list[Trial]:
+    complete = [trial for trial in study.trials if trial.score is not None]
+    return sorted(complete, key=lambda trial: -(trial.score or 0))[:MOST_TRIALS_SHOWN]
+
+
+def _failures(study: Tuning) -> list[str]:
+    failed = [trial for trial in study.trials if trial.failure is not None]
+    lines = [f"Trial {trial.number} ({spelled(trial.values)}): {trial.failure}" for trial in failed[:MOST_TRIALS_SHOWN]]
+    others = ", ".join(str(trial.number) for trial in failed[MOST_TRIALS_SHOWN:])
+    return [*lines, others and f"Also {others}; --json gives their causes."]
+
+
+def show_tuning(study: Tuning, settings_file: Path, console: Console) -> None:
+    page, tested = Page(console), study.validation
+    run, metrics = tested.run, run_metrics(tested.run)
+    page.line(f"Tuning {tested.trader} on {tested.symbol} {tested.timeframe}, in {tested.currency}", "bold")
+    if study.trained:
+        page.line(f"Trained from {moment(study.trained[0])} until {moment(study.trained[1])}")
+    page.line(f"Scored on {counted(len(run.time), 'bar')}, {moment(run.time[0])} to {moment(run.time[-1])}")
+    if tested.synthetic:
+        page.warning("SYNTHETIC", wording.SYNTHETIC, "yellow")
+    page.context(
+        {
+            "Best trials": [
+                f"Sharpe {number(study.yearly(trial.score))}, trial {trial.number}: {spelled(trial.values)}"
+                for trial in best_trials(study)
+            ],
+            "Failed": _failures(study),
+            "Costs assumed": tested.cost_lines,
+            "Notes": wording.notes_on(tested),
+            "Trials counted": [trial_count(study)],
+            "The best made": [
+                f"{number(metrics.total_net_profit, signed=True)} in {counted(metrics.total_trades, 'trade')}, with "
+                f"an equity drawdown of {wording.percent(metrics.equity_dd_relative_pct)}"
+            ],
+            "Deflated Sharpe": [
+                f"{study.deflated_text}: the confidence that its Sharpe of {number(study.yearly(study.best.score))} "
+                f"beats the {number(study.yearly(study.deflated.benchmark))} that luck gives the best of so many"
+            ],
+        }
+    )
+    page.warning("VERDICT", study.verdict, verdict_colour(study.verdict))
+    page.warning("IN-SAMPLE", in_sample_warning(study), "red")
+    console.line()
+    page.unfolded(f"The best settings are in a file: --config {settings_file}")
+
+
+def tuning_json(study: Tuning) -> dict[str, object]:
+    def trial_json(trial: Trial) -> dict[str, object]:
+        scores = {"sharpe": study.yearly(trial.score), "early_sharpe": study.yearly(trial.early_score)}
+        return {
+            "number": trial.number,
+            "state": trial.state,
+            "values": trial.values,
+            **scores,
+            "failure": trial.failure,
+        }
+
+    return json_object(
+        {
+            "id": study.id,
+            "verdict": study.verdict,
+            "deflated_sharpe_ratio": study.deflated.probability,
+            "sharpe_expected_by_luck": study.yearly(study.deflated.benchmark),
+            "trials_counted": study.trials_counted,
+            "earlier_trials": study.earlier_trials,
+            "best": trial_json(study.best),
+            "settings": study.settings,
+            "trained": study.trained and dict(zip(("from", "to"), map(format_time, study.trained), strict=True)),
+            "untouched_from": None if study.untouched_from is None else format_time(study.untouched_from),
+            "validation": report_json(study.validation),
+            "trials": list(map(trial_json, study.trials)),
+            "notes": [in_sample_warning(study)],
+        }
+    )
+
+
+def settings_toml(study: Tuning) -> str:
+    """What ``--config`` takes."""
+    tested = study.validation
+    title = f"The best settings that tradesim tune found for {tested.trader} on {tested.symbol} {tested.timeframe}."
+    header = [title, study.verdict, in_sample_warning(study)]
+    lines = [f"# {line}" for text in header for line in textwrap.wrap(printable(text), 100)]
+    for name, value in json_object(study.settings).items():
+        if value is None:
+            lines.append(f"# TOML cannot say none. Add: --set {_key(name)}=none")
+        else:
+            lines.append(f"{_key(name)} = {_toml(value)}")
+    return "\n".join([*lines, ""])
+
+
+def _key(name: str) -> str:
+    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _toml(name)
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{_key(name)} = {_toml(item)}" for name, item in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_toml, value))}]"
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

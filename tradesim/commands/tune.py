@@ -1,0 +1,56 @@
+"""``tradesim tune``: a search over settings."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tradesim.commands.options import FILE, market_options, settings_options
+from tradesim.commands.studies import check_out, executor_options, study_arguments, trader_options
+
+
+@click.command()
+@trader_options
+@click.option("--trials", type=int, metavar="N", help="How many sets of values to try.  [default: 24]")
+@click.option("--batch", type=int, metavar="N", help="Trials proposed, and so run, at once.  [default: 8]")
+@click.option("--prune/--no-prune", default=True, help="Stop trials that start in the worse half.  [default: prune]")
+@executor_options
+@market_options
+@settings_options
+@click.option("--out", type=FILE, metavar="DIR", help="Write best.toml and report.json here.")
+def tune(as_json: bool, out: Path | None, **arguments: Any) -> None:
+    """Search for the best settings, and say whether the best is just the luckiest.
+
+    --from and --to bound all the bars that the search reads; with no dates it leaves the last 20% for a test. An agent
+    has default ranges, and a strategy needs --vary. Finished trials are kept, so the same command resumes.
+
+    \b
+    Examples:
+      tradesim tune --agent bac --data EURUSD_H1.csv --to 2023-01-01 --jobs 2
+      tradesim tune --strategy ma-cross --vary fast=2..20 --vary slow=30..200:10 --out tuned
+      tradesim backtest --strategy ma-cross --config tuned/best.toml --from 2021-12-06
+    """
+    check_out(out)
+    from rich.console import Console
+
+    from tradesim.api.markets import load_market
+    from tradesim.api.tuning import tune as run_tuning
+    from tradesim.files import write_atomically
+    from tradesim.reports.files import json_text
+    from tradesim.reports.progress import terminal_progress
+    from tradesim.reports.tuning import settings_toml, show_tuning, tuning_json
+    from tradesim.workspace.folder import Workspace
+
+    given = study_arguments(arguments, "trials", "batch", "prune")
+    with terminal_progress() as progress:
+        study = run_tuning(load_market(**arguments), **given, progress=progress)
+    name = f"{study.id}-trial-{study.best.number}.toml"
+    settings_file = out / "best.toml" if out else Workspace(given.get("workspace")).folder / "tuned" / name
+    write_atomically(settings_file, settings_toml(study).encode())
+    text = json_text(tuning_json(study) | {"settings_file": str(settings_file)})
+    if out:
+        write_atomically(out / "report.json", f"{text}\n".encode())
+    if as_json:
+        click.echo(text)
+    else:
+        show_tuning(study, settings_file, Console())

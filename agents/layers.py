@@ -71,6 +71,7 @@ class Convolutions(nn.Module):
     def forward(self, rows: Tensor) -> Tensor:
         for (window, stride, _), filters in zip(self.shapes, self.filters, strict=True):
             tiles = stride == window and rows.shape[-1] % window == 0  # Then a view does, with a far cheaper gradient.
-            patches = torch.unflatten(rows, -1, (-1, window)) if tiles else rows.unfold(-1, window, stride)
+            last = rows.ndim - 1  # The ONNX exporter unfolds a negative axis wrongly.
+            patches = torch.unflatten(rows, last, (-1, window)) if tiles else rows.unfold(last, window, stride)
             rows = leaky_relu_(filters(patches.flatten(-3, -2))).view(*rows.shape[:-1], -1)
         return rows

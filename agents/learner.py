@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import mse_loss
+from torch.nn.functional import mse_loss, pad
 from torch.optim import AdamW, Optimizer
 
 from tradesim.account.actions import BUY_LOTS, SELL_LOTS
@@ -55,6 +55,8 @@ class ActorCritic(Learner):
     def money_rewards(self, batch: Batch) -> Tensor:
         """Realised profit, change in equity and idleness, weighted, in units of a bar's risk: (rows, 3)."""
         settings = self.settings
+        if settings.reward:  # The user's own replaces all three.
+            return pad(batch.reward[:, None], (1, 1))
         change = batch.after - batch.before
         idle = (batch.after[:, LOTS] == 0) * batch.lot_range * (-settings.idle_penalty * self.task.rules.max_lots)
         rewards = [settings.balance_reward * change[:, BALANCE], settings.equity_reward * change[:, EQUITY], idle]

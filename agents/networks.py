@@ -31,7 +31,7 @@ class MarketEncoder(nn.Module):
     def forward(self, market: Tensor) -> Tensor:
         window, time = (market * self.gates).split_with_sizes([market.shape[-1] - TIME_SIZE, TIME_SIZE], dim=-1)
         if self.by_indicator:
-            window = torch.unflatten(window, -1, (self.window_bars, -1)).mT.flatten(-2)
+            window = torch.unflatten(window, -1, (self.window_bars, -1)).transpose(-1, -2).flatten(-2)
         embedding: Tensor = self.dense(torch.cat([self.convolutions(window), time], dim=-1))
         return embedding
 

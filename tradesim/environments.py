@@ -5,6 +5,7 @@ They need the ``gym`` extra.
 
 from collections.abc import Mapping
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import gymnasium
 import numpy as np
@@ -23,9 +24,14 @@ from tradesim.jit import bind
 from tradesim.market.features import first_tradable_bar
 from tradesim.market.market import Market
 from tradesim.market.spans import Moment, training_span, warmed_up
+from tradesim.replay.marks import comparable_costs
 from tradesim.training.interface import Interface, fit_interface, to_shares
+from tradesim.training.outside import SCHOOLING, Schooling, interface_digest
+from tradesim.training.rewards import rewards
 from tradesim.training.scaling import INPUT_LIMIT, market_size
 from tradesim.training.settings import MAX_PASSES, TrainingSettings
+
+_schoolings: WeakKeyDictionary[Interface, Schooling] = WeakKeyDictionary()
 
 
 class TradingVectorEnv(VectorEnv[Singles, Singles, Any]):
@@ -35,7 +41,8 @@ class TradingVectorEnv(VectorEnv[Singles, Singles, Any]):
     equity after costs, in units of a bar's usual move on the largest position. An episode is ``pass_bars`` long, from
     a random start if the span is longer; running out of bars truncates it, and ruin terminates it.
 
-    To test a policy on later bars, pass the ``interface`` of the environment that it was trained in.
+    ``settings`` are an agent's, so they can add features or replace the reward. For an environment on other bars that
+    means the same to a policy, pass the first one's ``interface``. ``backtest_policy`` gives a policy its report.
     """
 
     metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012 (Gymnasium declares it so)
@@ -52,10 +59,12 @@ class TradingVectorEnv(VectorEnv[Singles, Singles, Any]):
     ) -> None:
         if not 1 <= num_envs <= MAX_PASSES:
             raise TradesimError(f"num_envs must be from 1 to {MAX_PASSES:,}, not {num_envs:,}.")
-        inherited = interface.settings.model_dump() if interface else {}
+        inherited = (
+            {name: getattr(interface.settings, name) for name in TrainingSettings.model_fields} if interface else {}
+        )
         if interface and set(settings or ()) - {"pass_bars"}:
             raise TradesimError("An interface brings its own settings. Only pass_bars can be changed beside it.")
-        chosen = TrainingSettings.checked({**inherited, **(settings or {})}, "Environment")
+        chosen = TrainingSettings.chosen({**inherited, **(settings or {})}, "Environment")
         first_bar = first_tradable_bar(chosen.window_bars)
         self.market = market
         self.span = warmed_up(market, training_span(market, start, end), first_bar, 2, "an environment")
@@ -65,6 +74,9 @@ class TradingVectorEnv(VectorEnv[Singles, Singles, Any]):
         self.single_action_space = Box(-1, 1, (ACTION_SIZE,))
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
+        schooling = self._schooling()
+        for space in (self.single_observation_space, self.observation_space):
+            setattr(space, SCHOOLING, schooling)
 
         self._episode_bars = min(chosen.pass_bars, len(self.span))
         self._features = self.interface.features(market, self.span)
@@ -76,6 +88,17 @@ class TradingVectorEnv(VectorEnv[Singles, Singles, Any]):
         self._vectors = np.empty((num_envs, ACCOUNT_SIZE), np.float32)
         self._step = bind(step_all, self._book, self._vectors, then=(np.empty((num_envs, ACTION_SIZE), np.float32),))
         self._ended = np.ones(num_envs, np.bool_)
+
+    def _schooling(self) -> Schooling:
+        """One for all environments of an interface: bars that only chose a checkpoint are in-sample too."""
+        market, digest = self.market, interface_digest(self.interface)
+        times = int(market.bars.time[self.span.start]), market.end_time(self.span)
+        own = Schooling(market.name, digest, comparable_costs(market), *times)
+        shared = _schoolings.setdefault(self.interface, own)
+        if shared.market != own.market:
+            raise TradesimError(f"This interface was made for {shared.market}, but these bars are {own.market}.")
+        shared.include(own)
+        return shared
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -102,7 +125,14 @@ class TradingVectorEnv(VectorEnv[Singles, Singles, Any]):
         terminated = accounts["ruined_after_bars"] > 0
         truncated = (accounts["bar"] == accounts["end_bar"]) & ~terminated
         self._ended = terminated | truncated
-        return self._observations(), (equity - before) / self._reward_unit, terminated, truncated, {"equity": equity}
+        earned = self._own_rewards() if self.interface.settings.reward else (equity - before) / self._reward_unit
+        return self._observations(), earned, terminated, truncated, {"equity": equity}
+
+    def _own_rewards(self) -> Floats:
+        """Nothing for an account that has just restarted."""
+        each, bars_done = np.arange(self.num_envs), self._accounts["bar"] - self._accounts["first_bar"]
+        before, after = self._book.history[each, (bars_done - 1).clip(min=0)], self._book.history[each, bars_done]
+        return np.where(bars_done > 0, rewards(self.interface.settings.reward, before, after, self._reward_unit), 0)
 
     def _restart(self, which: Flags) -> None:
         spare_bars = len(self.span) - self._episode_bars
@@ -139,6 +169,6 @@ class TradingEnv(gymnasium.Env[Singles, Singles]):
         return observations[0], {"equity": float(info["equity"][0])}
 
     def step(self, action: Singles) -> tuple[Singles, float, bool, bool, dict[str, Any]]:
-        observations, rewards, terminated, truncated, info = self._vector.step(np.asarray(action)[None])
+        observations, earned, terminated, truncated, info = self._vector.step(np.asarray(action)[None])
         equity = {"equity": float(info["equity"][0])}
-        return observations[0], float(rewards[0]), bool(terminated[0]), bool(truncated[0]), equity
+        return observations[0], float(earned[0]), bool(terminated[0]), bool(truncated[0]), equity

@@ -26,28 +26,43 @@ def names_a_file(name: str) -> bool:
 
 def load_class(name: str, base: type[Base]) -> type[Base]:
     """The subclass of ``base`` that ``FILE.py:Class`` names. ``FILE.py`` will do if it defines only one."""
+    file, class_name = split_name(name)
+    path = Path(file).expanduser()
+    module = run_source(path.resolve(), read_source(path))
+    found: type[Base] = getattr(module, class_name_in(module, file, class_name, base))
+    return found
+
+
+def split_name(name: str) -> tuple[str, str]:
+    """The file, and what is named in it, if anything is."""
     # Split at the last colon, since a Windows drive letter has one too.
-    file, _, class_name = (name, "", "") if name.lower().endswith(".py") else name.rpartition(":")
-    module = _run_file(Path(file).expanduser())
+    file, _, inner = (name, "", "") if name.lower().endswith(".py") else name.rpartition(":")
+    return file, inner
+
+
+def class_name_in(module: ModuleType, file: str, class_name: str, base: type) -> str:
+    """``class_name`` if the module has such a subclass of ``base``; with none given, the name of its only one."""
     classes = {key: value for key, value in vars(module).items() if isinstance(value, type) and issubclass(value, base)}
     own = [key for key, value in classes.items() if value.__module__ == module.__name__]
     if class_name in classes:
-        return classes[class_name]
+        return class_name
     if not own:
         raise TradesimError(f"{file} defines no subclass of {base.__name__}.")
     if class_name:
         raise TradesimError(f"{file} has no {base.__name__} class {class_name!r}. {suggestion(class_name, own)}")
     if len(own) > 1:
         raise TradesimError(f"{file} defines {', '.join(own)}. Name one, as in {file}:{own[0]}.")
-    return classes[own[0]]
+    return own[0]
 
 
-def _run_file(path: Path) -> ModuleType:
+def read_source(path: Path) -> bytes:
     try:
-        source = path.read_bytes()
+        return path.read_bytes()
     except OSError as error:
         raise TradesimError(f"Cannot read {path}: {error.strerror}.") from error
-    path = path.resolve()
+
+
+def run_source(path: Path, source: bytes) -> ModuleType:
     # A name of its own, so that a file called random.py replaces nothing.
     module = ModuleType(_MODULE_PREFIX + hashlib.sha256(bytes(path)).hexdigest()[:8])
     module.__file__ = str(path)

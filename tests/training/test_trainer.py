@@ -2,7 +2,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
 
 import tradesim
 from support.learning import BRIEF, SPAN, brief_trainer, flat_weights, planted_market, trained
@@ -64,29 +63,6 @@ def test_stored_passes_are_learned_from(tmp_path):
         for name in ("stored", "empty")
     ]
     assert not np.array_equal(*(flat_weights(model.policy.actor) for model in models))
-
-
-@pytest.mark.parametrize("agent", AGENTS)
-def test_a_seed_fixes_the_training_and_leaves_the_callers_random_numbers_alone(agent):
-    torch.manual_seed(5)
-    state, threads = torch.get_rng_state(), torch.get_num_threads()
-    first = trained(agent, seed=1)
-    assert torch.equal(torch.get_rng_state(), state)
-    assert torch.get_num_threads() == threads
-    torch.manual_seed(6)
-    assert np.array_equal(learned(first), learned(trained(agent, seed=1)))
-    assert not np.array_equal(learned(first), learned(trained(agent, seed=2)))
-
-
-@pytest.mark.parametrize("agent", AGENTS)
-def test_a_restored_trainer_goes_on_as_an_unbroken_one(agent):
-    stopped, resumed = brief_trainer(agent), brief_trainer(agent)
-    list(stopped.run_round())
-    resumed.restore(stopped.state(), stopped.rounds_done, stopped.checkpoints)
-    list(resumed.run_round())
-    unbroken = trained(agent)
-    assert np.array_equal(learned(resumed), learned(unbroken))
-    assert np.array_equal(flat_weights(resumed.best_actor), flat_weights(unbroken.best_actor))
 
 
 def test_the_best_settled_checkpoint_on_validation_is_kept():

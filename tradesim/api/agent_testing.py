@@ -3,9 +3,10 @@
 import os
 from collections.abc import Mapping
 
-from tradesim.agents import find_agent
+from tradesim.agents import AgentName, find_agent
 from tradesim.api.backtesting import result, shortfalls
 from tradesim.api.checks import check_seed
+from tradesim.api.models import model_by_id
 from tradesim.api.sizes import check_training
 from tradesim.api.training import LEAST_BARS
 from tradesim.engines.batch import run_policy
@@ -17,10 +18,10 @@ from tradesim.progress import SILENT, Progress
 from tradesim.results import Backtest, ModelUsed
 from tradesim.training.conduct import conduct_notes
 from tradesim.training.devices import find_device
-from tradesim.training.models import load_model, named_model, newest_model
+from tradesim.training.feature_notes import feature_notes
+from tradesim.training.models import newest_model, outdated_note
 from tradesim.training.policy import Engine
 from tradesim.training.resuming import Training
-from tradesim.workspace.cards import model_shelf
 from tradesim.workspace.folder import Workspace
 
 ENGINES = ("backtrader", "batch")
@@ -29,7 +30,7 @@ FIRST_TRAINING_BARS = 12_000
 
 def backtest_agent(
     market: Market,
-    agent: str | None = None,
+    agent: "AgentName | None" = None,
     *,
     model: str | None = None,
     start: Moment = None,
@@ -48,18 +49,12 @@ def backtest_agent(
     With no model, one is first trained on the bars before the test, and saved.
     """
     check_seed(seed)
-    if engine not in ENGINES:
-        raise TradesimError(f"Unknown engine {engine!r}. Choose from: {', '.join(ENGINES)}.")
+    run_on = find_engine(engine)
     runs_on, folder, notes = find_device(device), Workspace(workspace), []
-    asked = dated_span(market, start, end)
-    asked = split_for_test(asked)[1] if start is None else asked
+    asked = span_to_test(market, start, end)
 
     if model:
-        if recipe or settings:
-            raise TradesimError("A model has its own settings. Give either --model, or --recipe, --config and --set.")
-        with folder.unchanging():
-            entry = named_model(folder, model, market)
-            tested = load_model(folder, entry, find_agent(agent or model_shelf(folder).card(entry).agent))
+        tested = model_by_id(folder, model, market, agent, recipe, settings or {})
     else:
         kind = find_agent(agent or "")
         found = newest_model(folder, kind, market, recipe, settings or {})
@@ -71,6 +66,7 @@ def backtest_agent(
             job = f"{kind.name} has no model for {market.name}, and training one on the bars before the test"
             earlier = warmed_up(market, earlier, first_bar, LEAST_BARS, job)
             check_training(kind, chosen, earlier)
+            notes += outdated_note(folder, kind, market, chosen)
             progress.say(f"{kind.name} has no such model for {market.name} yet, so one is trained first.")
             training = Training(
                 folder, market, earlier, kind, recipe or "default", chosen, seed or 0, runs_on, progress
@@ -82,12 +78,12 @@ def backtest_agent(
 
     card = tested.card
     span = warmed_up(market, asked, first_tradable_bar(tested.policy.settings.window_bars), 1, "a test")
-    run, actions = tested.policy.test(market, span, sample_seed=(seed or 0) if sample else None, engine=_engine(engine))
-    if span.start > asked.start:
-        notes.append(f"The first {span.start - asked.start} bars only warmed the indicators up.")
+    run, actions = tested.policy.test(market, span, sample_seed=(seed or 0) if sample else None, engine=run_on)
+    notes += warm_up_note(asked, span)
     if seed not in (None, card.seed) and not sample:
         notes.append(f"--seed {seed} changed nothing: the model has seed {card.seed}. Run train with it for another.")
     notes += [*shortfalls(market, asked, start, end), *tested.differences(market)]
+    notes += feature_notes(tested.policy, market, span)
     notes += conduct_notes(run, actions, tested)
     policy = f"sampled with seed {seed or 0}" if sample else "mean"
     parameters = {"recipe": card.recipe, "seed": card.seed, "max_lots": tested.policy.rules.max_lots, "policy": policy}
@@ -95,7 +91,18 @@ def backtest_agent(
     return result(market, span, run, card.agent, engine, parameters, notes, used)
 
 
-def _engine(name: str) -> Engine:
+def span_to_test(market: Market, start: Moment, end: Moment) -> range:
+    asked = dated_span(market, start, end)
+    return split_for_test(asked)[1] if start is None else asked
+
+
+def warm_up_note(asked: range, span: range) -> list[str]:
+    return [f"The first {span.start - asked.start} bars only warmed the indicators up."] * (span.start > asked.start)
+
+
+def find_engine(name: str) -> Engine:
+    if name not in ENGINES:
+        raise TradesimError(f"Unknown engine {name!r}. Choose from: {', '.join(ENGINES)}.")
     if name == "batch":
         return run_policy
     from tradesim.strategies.adapter import run_agent

@@ -5,7 +5,7 @@ import time
 import zlib
 from collections.abc import Mapping
 
-from tradesim.agents import find_agent
+from tradesim.agents import AgentName, find_agent
 from tradesim.api.checks import check_range, check_seed
 from tradesim.api.sizes import check_actor
 from tradesim.market.features import first_tradable_bar
@@ -18,7 +18,7 @@ from tradesim.replay.store import Origin, PassStore
 from tradesim.training.collecting import fresh_passes, policy_passes
 from tradesim.training.devices import find_device, seeded
 from tradesim.training.inputs import Inputs
-from tradesim.training.models import newest_model
+from tradesim.training.models import newest_model, outdated_note
 from tradesim.training.settings import MAX_PASSES
 from tradesim.workspace.folder import Workspace
 
@@ -31,7 +31,7 @@ def collect(
     market: Market,
     passes: int = 300,
     *,
-    agent: str | None = None,
+    agent: "AgentName | None" = None,
     start: Moment = None,
     end: Moment = None,
     min_profit: float | None = None,
@@ -57,7 +57,10 @@ def collect(
     store = PassStore(folder, market)
     check_actor(kind, chosen)
     store.check_room(passes, min(len(span), MAX_PASS_BARS), keep)
-    for note in [*market.notes(span), *(model.differences(market) if model else ())]:
+    for note in [
+        *market.notes(span),
+        *(model.differences(market) if model else outdated_note(folder, kind, market, chosen)),
+    ]:
         progress.say(note)
 
     origin = Origin(model.id, model.card.learned_to, model.card.trained_to) if model else Origin()

@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -30,6 +31,7 @@ def load_market(
     date_order: str | None = None,
     detail: "Source | None" = None,
     rate: str | None = None,
+    columns: Sequence[str] = (),
     **terms: object,
 ) -> Market:
     """Bars with their symbol and costs. With no ``data``, the built-in synthetic market.
@@ -39,10 +41,10 @@ def load_market(
     """
     account = Terms.checked({name: value for name, value in terms.items() if value is not None}, "Account")
 
-    def read(source: Source, timeframe: str | None = None) -> Bars:
+    def read(source: Source, timeframe: str | None = None, columns: Sequence[str] = ()) -> Bars:
         from tradesim.market.reading import read_bars  # The synthetic market does without its start-up time.
 
-        return read_bars(source, timezone=timezone, timeframe=timeframe, date_order=date_order)
+        return read_bars(source, timezone=timezone, timeframe=timeframe, date_order=date_order, columns=columns)
 
     converter = None
     if rate is not None:
@@ -50,12 +52,12 @@ def load_market(
         converter = Rate(pair, price if isinstance(price, float) else read(price))
     if data is None:
         about_a_file = {"symbol": symbol, "like": like, "timezone": timezone, "timeframe": timeframe, "detail": detail}
-        for name, value in about_a_file.items():
+        for name, value in (about_a_file | {"column": columns or None}).items():
             if value is not None:
                 raise TradesimError(f"--{name} needs --data FILE. Without it, the market is the synthetic one.")
         return build_market(plant().bars, synthetic_symbol(), account, rate=converter, synthetic=True)
 
-    bars = read(data, timeframe)
+    bars = read(data, timeframe, [columns] if isinstance(columns, str) else columns)
     symbol = symbol or bars.symbol
     if symbol is None:
         raise TradesimError(f"Cannot tell which symbol {bars.source} holds. Name it with --symbol, such as EURUSD.")

@@ -5,6 +5,7 @@ import torch
 from tradesim.errors import TradesimError
 from tradesim.replay.passes import MAX_STEPS
 from tradesim.training.agent import Agent
+from tradesim.training.devices import CPU, seeded
 from tradesim.training.settings import TrainingSettings
 
 MAX_ACTOR_WEIGHTS = 10_000_000
@@ -12,7 +13,7 @@ MAX_ACTOR_WEIGHTS = 10_000_000
 
 
 def check_actor(agent: Agent, settings: TrainingSettings) -> None:
-    with torch.device("meta"):
+    with seeded(CPU), torch.device("meta"):
         weights = sum(weight.numel() for weight in agent.make_actor(settings, None).parameters())
     if weights > MAX_ACTOR_WEIGHTS:
         raise TradesimError(

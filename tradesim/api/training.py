@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 
-from tradesim.agents import find_agent
+from tradesim.agents import AgentName, find_agent
 from tradesim.api.checks import check_seed
 from tradesim.api.sizes import check_training
 from tradesim.market.features import first_tradable_bar
@@ -20,7 +20,7 @@ LEAST_BARS = 200
 
 def train(
     market: Market,
-    agent: str,
+    agent: AgentName,
     *,
     start: Moment = None,
     end: Moment = None,

@@ -10,7 +10,7 @@ from tradesim.commands.options import market_options, read_settings, settings_op
 
 @click.command()
 @click.option("--passes", type=int, default=300, show_default=True, metavar="N", help="How many to play.")
-@click.option("--agent", metavar="NAME", help="Play with this agent's newest model, if it has one: bac or smac.")
+@click.option("--agent", metavar="NAME", help="Play with its newest model, if it has one: bac, smac or FILE.py:Class.")
 @click.option("--min-profit", type=float, metavar="MONEY", help="Store only the passes that made this much.")
 @click.option("--keep", type=int, metavar="N", help="Keep this market's newest N from now on.  [default: 500]")
 @market_options

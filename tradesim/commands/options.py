@@ -45,6 +45,7 @@ market_options = _together(
     click.option("--like", metavar="NAME", help="Trade an unlisted symbol on a listed one's terms, such as SHARE."),
     click.option("--symbols", type=FILE, metavar="FILE.toml", help="Your own symbols, or changes to the built-in."),
     reading_options,
+    click.option("--column", "columns", multiple=True, metavar="TITLE", help="Read this column too, for features."),
     click.option("--detail", type=FILE, metavar="FILE", help="Finer bars, such as M1, that settle stops and targets."),
     click.option("--deposit", type=float, metavar="MONEY", help="The opening balance.  [default: 10000]"),
     click.option("--currency", type=str.upper, metavar="CODE", help="The account's currency.  [default: USD]"),
@@ -57,10 +58,13 @@ market_options = _together(
     click.option("--stop-out", "stop_out_pct", type=float, metavar="PCT", help="The margin level.  [default: 50]"),
 )
 """All but ``start`` and ``end`` are arguments of ``load_market``."""
-settings_options = _together(
+choice_options = _together(
     click.option("--recipe", metavar="NAME", help="A named set of the agent's settings: default or article."),
     click.option("--config", type=FILE, metavar="FILE.toml", help="Settings, or a strategy's parameters."),
     click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="One setting. May be repeated."),
+)
+settings_options = _together(
+    choice_options,
     click.option("--seed", type=int, metavar="N", help="The same seed gives the same result.  [default: 0]"),
     click.option("--device", default="auto", metavar="NAME", help="auto (CUDA if there is one), cpu, cuda or cuda:N."),
     workspace_option,

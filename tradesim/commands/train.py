@@ -9,7 +9,7 @@ from tradesim.commands.options import market_options, read_settings, settings_op
 
 
 @click.command()
-@click.option("--agent", required=True, metavar="NAME", help="bac or smac.")
+@click.option("--agent", required=True, metavar="NAME", help="bac, smac, or your own as FILE.py:Class.")
 @click.option("--fresh", is_flag=True, help="Start over, even if the same training was run before.")
 @market_options
 @settings_options

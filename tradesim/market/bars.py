@@ -1,7 +1,8 @@
 """Price bars, as every other part receives them."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -54,6 +55,8 @@ class Bars:
     remarks: tuple[Remark, ...] = ()
     timezone: str | None = None
     """The zone that the user gave, when ``utc_time`` comes from it and not from the stamps."""
+    extra: Mapping[str, Floats] = field(default_factory=dict)
+    """The file's other columns that the user asked for, by title. NaN for a blank."""
 
     def __len__(self) -> int:
         return len(self.time)
@@ -69,12 +72,16 @@ class Bars:
     def take(self, indices: Ints) -> Self:
         """A copy that holds only these bars."""
         columns = {name: value[indices] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
-        return replace(self, **columns)  # type: ignore[arg-type]
+        return replace(self, **columns, extra=self.extra_at(indices))  # type: ignore[arg-type]
 
-    def digest(self, span: range) -> str:
+    def extra_at(self, indices: Ints) -> dict[str, Floats]:
+        return {title: column[indices] for title, column in self.extra.items()}
+
+    def digest(self, span: range, *, extra: bool = True) -> str:
         """A fingerprint of these bars that later and earlier bars do not change."""
         hashed = hashlib.sha256()
-        for column in (self.time, self.open, self.high, self.low, self.close, self.volume, self.spread):
+        others = [self.extra[title] for title in sorted(self.extra)] if extra else []
+        for column in (self.time, self.open, self.high, self.low, self.close, self.volume, self.spread, *others):
             if column is not None:
                 # Rounded, so that the last bit of one parser or another does not count as a change.
                 hashed.update(np.round(column[span.start : span.stop], 8).tobytes())

@@ -24,6 +24,11 @@ _SETTLING_BARS = 1_000
 TimeInputs = Literal["pairs", "article"]
 FeatureSetName = Literal["article", "scale_free"]
 
+TIME_WAVES: dict[TimeInputs, tuple[tuple[np.ufunc, int], ...]] = {
+    "pairs": ((np.sin, DAY), (np.cos, DAY), (np.sin, WEEK), (np.cos, WEEK)),
+    "article": ((np.sin, 365 * DAY), (np.cos, 30 * DAY), (np.sin, WEEK), (np.sin, DAY)),
+}
+
 
 class FeatureSet(NamedTuple):
     formulas: Mapping[str, str]
@@ -95,15 +100,24 @@ class Features:
 
 
 def compute_features(
-    bars: Bars, span: range, window_bars: int, time_inputs: TimeInputs, feature_set: FeatureSetName = "article"
+    bars: Bars,
+    span: range,
+    window_bars: int,
+    time_inputs: TimeInputs,
+    feature_set: FeatureSetName = "article",
+    extra: Sequence[Floats] = (),
 ) -> Features:
-    """Features from the bars of ``span`` and those before it. No later bar is read."""
+    """Features from the bars of ``span`` and those before it. No later bar is read.
+
+    Each of ``extra`` is one more feature, with a value for every bar from the file's first.
+    """
     if span.start < first_tradable_bar(window_bars):
         raise ValueError("The span starts before the indicators have warmed up.")
     first_bar = span.start - window_bars
     read = slice(max(first_bar - _SETTLING_BARS, 0), span.stop)
     opens, high, low, close = bars.open[read], bars.high[read], bars.low[read], bars.close[read]
     columns = FEATURE_SETS[feature_set].columns(opens, high, low, close, bars.volume[read])
+    columns += [column[read] for column in extra]
     rows = slice(first_bar - read.start, None)
     values = np.stack([column[rows] for column in columns], axis=1, dtype=np.float32)
     times = time_harmonics(bars.time[first_bar : span.stop], time_inputs)
@@ -113,9 +127,5 @@ def compute_features(
 
 def time_harmonics(time: Ints, kind: TimeInputs) -> Singles:
     """Sine and cosine of the day and the week, or the articles' lone waves of the year, month, week and day."""
-    waves: tuple[tuple[np.ufunc, int], ...]
-    if kind == "pairs":
-        waves = ((np.sin, DAY), (np.cos, DAY), (np.sin, WEEK), (np.cos, WEEK))
-    else:
-        waves = ((np.sin, 365 * DAY), (np.cos, 30 * DAY), (np.sin, WEEK), (np.sin, DAY))
+    waves = TIME_WAVES[kind]
     return np.stack([wave(2 * np.pi * (time % period) / period) for wave, period in waves], axis=1, dtype=np.float32)

@@ -77,7 +77,8 @@ def _rolled(reduce: Callable[..., Any], values: Floats, bars: int, neutral: floa
 
 
 def _mean(values: Floats, bars: int) -> Floats:
-    return _rolled(np.sum, values, bars, 0) / np.arange(1, len(values) + 1).clip(max=bars)
+    mean: Floats = _rolled(np.sum, values, bars, 0) / np.arange(1, len(values) + 1).clip(max=bars)
+    return mean
 
 
 def _ratio(above: Floats, below: Floats) -> Floats:

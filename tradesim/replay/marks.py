@@ -44,7 +44,7 @@ def costs_digest(market: Market, span: range) -> str:
 def warm_up_digest(market: Market, span: range, window_bars: int) -> str | None:
     """None if the bars start too late to have them all."""
     start = span.start - first_tradable_bar(window_bars)
-    return None if start < 0 else market.bars.digest(range(start, span.start))
+    return None if start < 0 else market.bars.digest(range(start, span.start), extra=False)
 
 
 def _mixed(*columns: NDArray[np.generic]) -> NDArray[np.uint64]:

@@ -69,4 +69,4 @@ class Agent:
     def settings(self, recipe: str, overrides: Mapping[str, object]) -> TrainingSettings:
         if recipe not in self.recipes:
             raise TradesimError(f"{self.name} has no recipe {recipe!r}. {suggestion(recipe, list(self.recipes))}")
-        return self.settings_type.checked({**self.recipes[recipe], **overrides}, f"Settings of {self.name}")
+        return self.settings_type.chosen({**self.recipes[recipe], **overrides}, f"Settings of {self.name}")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tradesim.account.actions import BUY_LOTS, BUY_STOP, BUY_TARGET, SELL_LOTS, SELL_STOP, SELL_TARGET
+from tradesim.account.actions import BUY_LOTS, BUY_STOP, BUY_TARGET, SELL_LOTS, SELL_STOP, SELL_TARGET, ActionRules
 from tradesim.arrays import Singles
 from tradesim.results import Run
 from tradesim.training.models import Model
@@ -13,13 +13,18 @@ _NEAR_BOUND = 0.03
 
 def conduct_notes(run: Run, actions: Singles, model: Model) -> list[str]:
     """What a reader of the figures should know about how the agent behaved, and why."""
+    behaviour, validation = behaviour_notes(run, actions, model.policy.rules), _validation_note(model)
+    return [*validation, *behaviour] if len(run.deals) else [*behaviour, *validation]
+
+
+def behaviour_notes(run: Run, actions: Singles, rules: ActionRules) -> list[str]:
     wish = actions[:, BUY_LOTS] - actions[:, SELL_LOTS]
-    notes = _validation_note(model)
+    notes = []
     if not len(run.deals):
-        return [f"The agent never traded: {_why_flat(run, float(np.abs(wish).max()), model)}.", *notes]
+        return [f"The agent never traded: {_why_flat(run, float(np.abs(wish).max()), rules)}."]
 
     is_long = wish >= 0
-    wants_position = np.abs(wish) >= model.policy.rules.dead_zone
+    wants_position = np.abs(wish) >= rules.dead_zone
     for side, on_side in (("long", is_long), ("short", ~is_long)):
         if (share := (on_side & wants_position).mean()) >= _NEARLY_ALWAYS:
             notes.append(
@@ -40,13 +45,13 @@ def conduct_notes(run: Run, actions: Singles, model: Model) -> list[str]:
     return notes
 
 
-def _why_flat(run: Run, strongest_wish: float, model: Model) -> str:
+def _why_flat(run: Run, strongest_wish: float, rules: ActionRules) -> str:
     if run.refused_orders:
         return f"every order was refused ({', '.join(run.refused_orders)})"
-    if strongest_wish < model.policy.rules.dead_zone:
+    if strongest_wish < rules.dead_zone:
         return (
             f"it never wanted more than {strongest_wish:.0%} of its largest position, and under "
-            f"{model.policy.rules.dead_zone:.0%} counts as flat. It saw no edge that pays the costs"
+            f"{rules.dead_zone:.0%} counts as flat. It saw no edge that pays the costs"
         )
     return "it asked only for positions below the smallest lot, or for stops or targets of no width"
 

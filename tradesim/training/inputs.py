@@ -18,7 +18,7 @@ class Inputs:
         self, market: Market, span: range, settings: TrainingSettings, scaler: Scaler, device: torch.device
     ) -> None:
         self.scaler, self.device, self.span = scaler, device, span
-        features = settings.market_features(market, span)
+        features = settings.checked_features(market, span)
         # Newest first, a window is one stretch of memory, and all of them are overlapping views of one table.
         table = torch.from_numpy(scaler.features(features.values)[::-1].copy()).to(device)
         self._windows = table.view(-1).unfold(0, settings.window_bars * table.shape[1], table.shape[1])

@@ -20,7 +20,7 @@ class Interface:
 
     def features(self, market: Market, span: range) -> Features:
         """Scaled."""
-        features = self.settings.market_features(market, span)
+        features = self.settings.checked_features(market, span)
         return replace(features, values=self.scaler.features(features.values))
 
 

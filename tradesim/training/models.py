@@ -1,21 +1,29 @@
 """Trained models: storing them, finding them, and checking them against the market that they are used on."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 
 from tradesim.account.actions import ActionRules
+from tradesim.arrays import Singles
 from tradesim.errors import TradesimError
+from tradesim.market.extra_features import ExtraFeature
 from tradesim.market.features import FEATURES_VERSION
 from tradesim.market.market import Market
+from tradesim.own_code import Code
 from tradesim.replay.marks import cost_changes, costs_digest, warm_up_digest
 from tradesim.training.agent import Agent
 from tradesim.training.devices import CPU, seeded
+from tradesim.training.feature_notes import changed_features
 from tradesim.training.policy import Policy
 from tradesim.training.scaling import Scaler
+from tradesim.training.settings import TrainingSettings
 from tradesim.training.weights import grouped, load_weights, ungrouped, weights_of
 from tradesim.workspace.cards import ModelCard, model_shelf
 from tradesim.workspace.container import DamagedFileError
 from tradesim.workspace.folder import Entry, Workspace, content_id
+
+_EXTRA_ROWS = "features.extra"
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +31,8 @@ class Model:
     id: str
     card: ModelCard
     policy: Policy
+    extra_rows: Singles | None = None
+    """The values of the user's own features on the training bars."""
 
     def differences(self, market: Market) -> list[str]:
         """How this market differs from the one that the model was trained on."""
@@ -31,8 +41,15 @@ class Model:
         # A file that holds only some of the training bars, or none, has nothing to be compared with.
         covered = bars.time[0] <= card.trained_from and market.end_time(range(len(bars))) >= card.trained_to
         warm_up = warm_up_digest(market, span, self.policy.settings.window_bars)
-        if covered and (bars.digest(span) != card.bars_digest or warm_up not in (None, card.warm_up_digest)):
+        if covered and (
+            bars.digest(span, extra=False) != card.bars_digest or warm_up not in (None, card.warm_up_digest)
+        ):
             found.append(f"The bars that {self.id} was trained on have changed: {bars.source} has others for its span.")
+        elif covered and self.extra_rows is not None:
+            found += [
+                f"The feature {name} has changed: it has other values on the bars that {self.id} was trained on."
+                for name in changed_features(self.policy.settings, market, span, self.extra_rows)
+            ]
         changes = cost_changes(card.costs, market)
         if covered and not (found or changes) and costs_digest(market, span) != card.costs_digest:
             changes = ["its bars had another clock, conversion rate or --detail"]
@@ -41,11 +58,13 @@ class Model:
         return found
 
 
-def save_model(workspace: Workspace, card: ModelCard, policy: Policy) -> Model:
+def save_model(workspace: Workspace, card: ModelCard, policy: Policy, extra_rows: Singles | None = None) -> Model:
     arrays = ungrouped({"actor": weights_of(policy.actor.state_dict()), "scaler": asdict(policy.scaler)})
+    if extra_rows is not None:
+        arrays[_EXTRA_ROWS] = extra_rows
     model_id = content_id(card.agent, card, arrays)
     model_shelf(workspace).add(card.market, model_id, card, arrays)
-    return Model(model_id, card, policy)
+    return Model(model_id, card, policy, extra_rows)
 
 
 def named_model(workspace: Workspace, model_id: str, market: Market) -> Entry:
@@ -63,29 +82,80 @@ def newest_model(
 ) -> Model | None:
     """The agent's newest model for this market, among those of the recipe and settings asked for, if any were."""
     shelf = model_shelf(workspace)
-    wanted = agent.settings(recipe or "default", overrides).model_dump(mode="json", include=set(overrides))
+    wanted = agent.settings(recipe or "default", overrides)
     with workspace.unchanging():
         for entry in reversed(shelf.entries(market.name)):
             if entry.id.rpartition("-")[0] == agent.name:
                 card = shelf.card(entry)
-                matches = all(card.settings.get(name) == value for name, value in wanted.items())
+                stored = agent.settings_type.checked(card.settings, f"Model {entry.id}")
+                matches = all(getattr(stored, name) == getattr(wanted, name) for name in overrides)
                 if matches and recipe in (None, card.recipe) and card.market == market.name:
-                    return load_model(workspace, entry, agent)
+                    return load_model(workspace, entry, agent, wanted.extra_features)
     return None
 
 
-def load_model(workspace: Workspace, entry: Entry, agent: Agent) -> Model:
+def outdated_note(workspace: Workspace, agent: Agent, market: Market, settings: TrainingSettings) -> list[str]:
+    """Say so if a stored model was passed over because the user's code is not what it was trained with."""
+    shelf, named = (
+        model_shelf(workspace),
+        [one for one in (*settings.extra_features, settings.reward) if isinstance(one, Code)],
+    )
+    with workspace.unchanging():
+        for entry in reversed(shelf.entries(market.name)):
+            maker, changed = entry.id.rpartition("-")[0], []
+            if maker == agent.name and named:
+                stored = agent.settings_type.checked(shelf.card(entry).settings, f"Model {entry.id}")
+                earlier = [one for one in (*stored.extra_features, stored.reward) if isinstance(one, Code)]
+                changed = [str(new) for new in named for old in earlier if new.name == old.name and new != old]
+            elif maker != agent.name and _class_of(maker) == _class_of(agent.name) != "":
+                changed = [_class_of(maker)]
+            if changed:
+                return [f"{entry.id} was not used: it was trained with other code for {changed[0]}."]
+    return []
+
+
+def _class_of(agent_name: str) -> str:
+    """Empty for a built-in agent. A user's is named for its class and its code."""
+    return agent_name.rpartition("-")[0]
+
+
+def _with_named_code(settings: TrainingSettings, named: Sequence[ExtraFeature], model_id: str) -> TrainingSettings:
+    """A model only recognises its features' code. What runs is what the user named."""
+    given = {one.name: one for one in named if isinstance(one, Code)} | {one: one for one in named}
+    for needed in settings.extra_features:
+        if isinstance(needed, str) or needed in given:
+            continue
+        if needed.name in given:
+            raise TradesimError(
+                f"The code of the feature {needed} has changed since {model_id} was trained. "
+                "Restore it, or train a new model."
+            )
+        names = [str(one) for one in settings.extra_features]
+        value = names[0] if len(names) == 1 else f"'{json.dumps(names)}'"
+        raise TradesimError(
+            f"Model {model_id} needs your feature {needed}, and tradesim runs only code that you name. "
+            f"Pass --set extra_features={value}, with the file's path."
+        )
+    features = tuple(given.get(one, one) for one in settings.extra_features)
+    return settings.model_copy(update={"extra_features": features})
+
+
+def load_model(workspace: Workspace, entry: Entry, agent: Agent, named: Sequence[ExtraFeature] = ()) -> Model:
+    """``named`` are the features that the user gave."""
     card, arrays = model_shelf(workspace).read(entry)
     if card.agent != agent.name:
-        raise TradesimError(f"Model {entry.id} is {card.agent}'s, not {agent.name}'s.")
+        namesake = _class_of(card.agent) == _class_of(agent.name) != ""
+        cause = " Its code has changed since, or this is another class of the same name." * namesake
+        raise TradesimError(f"Model {entry.id} is {card.agent}'s, not {agent.name}'s.{cause}")
     if card.features_version != FEATURES_VERSION:
         raise TradesimError(f"Model {entry.id} needs features that this tradesim lacks. Upgrade to use it.")
-    settings = agent.settings_type.checked(card.settings, f"Model {entry.id}")
+    settings = _with_named_code(agent.settings_type.checked(card.settings, f"Model {entry.id}"), named, entry.id)
     with seeded(CPU):  # The throwaway first weights must not move the caller's random numbers.
         actor = agent.make_actor(settings, None)
     try:
         groups = grouped(arrays)
         load_weights(actor, groups["actor"])
-        return Model(entry.id, card, Policy(settings, ActionRules(**card.rules), Scaler(**groups["scaler"]), actor))
+        policy = Policy(settings, ActionRules(**card.rules), Scaler(**groups["scaler"]), actor)
+        return Model(entry.id, card, policy, arrays.get(_EXTRA_ROWS))
     except (KeyError, RuntimeError, TypeError) as error:
         raise DamagedFileError(entry.path, "its weights do not fit its settings") from error

@@ -15,6 +15,7 @@ from tradesim.replay.marks import comparable_costs, costs_digest, warm_up_digest
 from tradesim.replay.store import PassStore
 from tradesim.text import counted
 from tradesim.training.agent import Agent
+from tradesim.training.feature_notes import extra_rows
 from tradesim.training.models import Model, load_model, save_model
 from tradesim.training.settings import TrainingSettings
 from tradesim.training.trainer import Checkpoint, DivergedError, Trainer
@@ -39,7 +40,11 @@ class Training:
     def _family(self) -> str:
         """How the ids begin of all trainings on these very bars and costs, with this agent, recipe and seed."""
         market, span = self.market, self.span
-        bars = [market.name, market.bars.digest(span), warm_up_digest(market, span, self.settings.window_bars)]
+        bars = [market.name, market.bars.digest(span, extra=False)]
+        bars += [warm_up_digest(market, span, self.settings.window_bars) or ""]
+        if self.settings.features != "article" or self.settings.extra_features:
+            # They may rest on older bars, on other columns, or on files that a user's code reads.
+            bars += [hashlib.sha256(self.settings.checked_features(market, span).values.tobytes()).hexdigest()]
         costs = [
             comparable_costs(market),
             costs_digest(market, span),
@@ -59,7 +64,7 @@ class Training:
                 card, state = shelf.read(entry) if entry else (None, {})
                 finished = model_shelf(self.workspace).find(card.model_id) if card and card.model_id else None
                 if finished and not train_on:
-                    earlier = load_model(self.workspace, finished, self.agent)
+                    earlier = load_model(self.workspace, finished, self.agent, self.settings.extra_features)
                     if earlier.policy.settings.rounds == rounds:
                         return earlier
                     finished = None  # It had more rounds or fewer, so it is not the model that was asked for.
@@ -156,12 +161,12 @@ class Training:
             features_version=FEATURES_VERSION,
             learned_to=market.end_time(trainer.learning),
             bar_count=len(self.span),
-            bars_digest=market.bars.digest(self.span),
+            bars_digest=market.bars.digest(self.span, extra=False),
             warm_up_digest=warm_up_digest(market, self.span, self.settings.window_bars) or "",
             costs_digest=costs_digest(market, self.span),
             chosen_updates=best.updates if best else 0,
         )
-        return save_model(self.workspace, card, trainer.policy)
+        return save_model(self.workspace, card, trainer.policy, extra_rows(self.settings, market, self.span))
 
 
 def _lasting(settings: TrainingSettings) -> dict[str, Any]:

@@ -32,7 +32,8 @@ class Scaler:
     """One number: a bar's usual gain or loss on the largest position, in money. The unit of rewards."""
 
     def features(self, values: Singles) -> Singles:
-        return _standardised(values, self.feature_mean, self.feature_spread)
+        """An unknown value counts as the mean."""
+        return np.nan_to_num(_standardised(values, self.feature_mean, self.feature_spread), copy=False)
 
     def accounts(self, vectors: NDArray[Any]) -> Singles:
         return _standardised(vectors, self.account_mean, self.account_spread)
@@ -46,7 +47,8 @@ def _standardised(values: NDArray[Any], mean: Singles, spread: Singles) -> Singl
 def fit_scaler(market: Market, span: range, settings: TrainingSettings, rules: ActionRules) -> Scaler:
     features = settings.market_features(market, span)
     values = features.values.astype(np.float64)
-    mean, spread = values.mean(axis=0), values.std(axis=0)
+    values[:, np.isnan(values).all(axis=0)] = 0
+    mean, spread = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
     # A column that never varied, such as a missing volume, taught nothing. It stays silent if it varies later.
     spread[spread <= 1e-6 * np.abs(mean)] = np.inf
     usual_move = max(features.moves.astype(np.float64).std(), market.symbol.point)

@@ -1,11 +1,16 @@
 """The settings that every agent has: what it sees, what its actions mean, and how it is trained."""
 
+from collections.abc import Mapping
+from typing import Self
+
 from pydantic import Field
 
 from tradesim.account.actions import ActionRules
 from tradesim.errors import TradesimError
+from tradesim.market.extra_features import ExtraFeature, check_extra_feature, extra_values
 from tradesim.market.features import FEATURE_SETS, Features, FeatureSetName, TimeInputs, compute_features
 from tradesim.market.market import Market
+from tradesim.own_code import Code, with_code
 from tradesim.replay.passes import MAX_PASS_BARS
 from tradesim.settings import Settings
 
@@ -21,6 +26,8 @@ class TrainingSettings(Settings):
     """Closed bars in each observation."""
     features: FeatureSetName = "article"
     """The articles' nine for each bar, or sixteen that mean the same at any price level and volatility."""
+    extra_features: tuple[ExtraFeature, ...] = Field((), max_length=64)
+    """Your own, after those: functions of the bars as FILE.py:function, or columns read with --column."""
     time_inputs: TimeInputs = "pairs"
     """Sine and cosine of the day and the week, or the articles' four lone waves."""
     max_lots: float | None = Field(None, gt=0)
@@ -32,6 +39,8 @@ class TrainingSettings(Settings):
     rebalance_step: float = Field(0.15, ge=0, lt=1)
     """A change of position below this share of max_lots is skipped."""
 
+    reward: Code | None = None
+    """Your own, as FILE.py:function. It is only learned from: checkpoints and reports count money."""
     rounds: int = Field(5, ge=1, le=10_000)
     """Rounds of collecting and learning."""
     first_passes: int = Field(300, ge=1, le=MAX_PASSES)
@@ -57,14 +66,26 @@ class TrainingSettings(Settings):
     averaging_updates: int = Field(200, ge=1)
     """A checkpoint averages the weights over about this many updates."""
 
+    @classmethod
+    def chosen(cls, values: Mapping[str, object], owner: str) -> Self:
+        """As ``checked``, but it runs the code that ``values`` name, so they must be the user's own."""
+        return cls.checked(with_code(values), owner)
+
     @property
     def feature_names(self) -> tuple[str, ...]:
         """What an agent sees of each bar, in order."""
-        return tuple(FEATURE_SETS[self.features].formulas)
+        return (*FEATURE_SETS[self.features].formulas, *map(str, self.extra_features))
 
     def market_features(self, market: Market, span: range) -> Features:
-        """Not scaled."""
-        return compute_features(market.bars, span, self.window_bars, self.time_inputs, self.features)
+        """Not scaled. The user's own are NaN where unknown."""
+        extra = [extra_values(feature, market.bars, span.stop) for feature in self.extra_features]
+        return compute_features(market.bars, span, self.window_bars, self.time_inputs, self.features, extra)
+
+    def checked_features(self, market: Market, span: range) -> Features:
+        """Those that are traded on: the user's own must pass the look-ahead check."""
+        for feature in self.extra_features:
+            check_extra_feature(feature, market.bars, span)
+        return self.market_features(market, span)
 
     def action_rules(self, market: Market, span: range) -> ActionRules:
         """They suit the bars just before ``span``, so that no bar within it has a say."""

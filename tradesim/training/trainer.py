@@ -60,8 +60,8 @@ class Trainer:
         self._validation = span[len(self.learning) :]
         self.rules = settings.action_rules(market, span)
         self.scaler = fit_scaler(market, self.learning, settings, self.rules)
-        self._inputs = Inputs(market, self.learning, settings, self.scaler, device)
         self._trial_inputs = Inputs(market, span, settings, self.scaler, CPU)
+        self._inputs = Inputs(market, self.learning, settings, self.scaler, device)
         self._stored_passes = [part for one in stored_passes if len(part := one.within(self.learning))]
         self._own_passes: list[Pass] = []
 
@@ -94,7 +94,7 @@ class Trainer:
         last = first + settings.round_updates - 1
         with seeded(self._device, self._seed, self.rounds_done), tuned_for(self.learner.actor):
             self._own_passes = [*self._own_passes, *self._collect()][-settings.own_passes :]
-            memory = Memory(self._inputs, [*self._stored_passes, *self._own_passes])
+            memory = Memory(self._inputs, [*self._stored_passes, *self._own_passes], settings.reward)
             self.learner.begin_round(memory)
             for updates in range(first, last + 1):
                 self.learner.update(memory.sample(settings.batch_size), self._optimiser)
@@ -125,6 +125,8 @@ class Trainer:
     def _checkpoint(self, updates: int) -> None:
         if not all(weight.abs().max() < _DIVERGED_WEIGHT for weight in self.learner.parameters()):
             raise DivergedError(f"Training stopped by update {updates:,}: the weights became NaN or ran away.")
+        for kept, live in zip(self._averaged.buffers(), self.learner.actor.buffers(), strict=True):
+            kept.copy_(live)  # Such as a batch norm's statistics, which are averages already.
         actor = copy.deepcopy(self._averaged).to(CPU)
         validation_profit = self._profit(actor, self._validation) if self._validation else None
         self.checkpoints.append(Checkpoint(updates, self._profit(actor, self.learning), validation_profit))
@@ -160,7 +162,7 @@ class Trainer:
             load_weights(module, groups[name])
         moments = {
             int(index): {name: torch.tensor(value) for name, value in values.items()}
-            for index, values in grouped(groups["optimiser"]).items()
+            for index, values in grouped(groups.get("optimiser", {})).items()
         }
         self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
         self._own_passes = [one.shifted(self.learning.start) for one in unpack(groups["passes"])]

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +12,7 @@ import numpy as np
 from tradesim.errors import TradesimError
 from tradesim.market.bars import DAY, Bars
 from tradesim.market.reading.daily_bars import mend_daily_bars
+from tradesim.market.reading.extra_columns import read_extra
 from tradesim.market.reading.frames import read_frame
 from tradesim.market.reading.ordering import put_in_order
 from tradesim.market.reading.prices import check_prices, drop_filler
@@ -38,6 +40,7 @@ def read_bars(
     timeframe: str | None = None,
     date_order: str | None = None,
     as_filed: bool = False,
+    columns: Sequence[str] = (),
 ) -> Bars:
     """Checked bid bars from a CSV, zipped CSV or Parquet file, or from a DataFrame.
 
@@ -47,35 +50,47 @@ def read_bars(
 
     Daily bars that stand among shorter ones are mended. ``as_filed`` only says so: such bars are to look at, not to
     trade on.
+
+    ``columns`` are the titles of further columns to carry. A longer bar gets the value of its last row.
     """
     zone = None if timezone is None else parse_zone(timezone)
     seconds = None if timeframe is None else parse_timeframe(timeframe)
     if date_order is not None and date_order.lower() not in ("dmy", "mdy"):
         raise TradesimError(f"Unknown date order {date_order!r}. Give dmy (31/01/2024) or mdy (01/31/2024).")
-    bars, from_asks = _read(source, zone, date_order and date_order.lower())
+    bars, from_asks = _read(source, zone, date_order and date_order.lower(), columns)
 
     def at_timeframe(own: Bars) -> Bars:
-        return own if seconds is None else resample(own, seconds, least_spread=not from_asks)
+        if seconds is None:
+            return own
+        longer = resample(own, seconds, least_spread=not from_asks)
+        if own.extra and longer is not own:
+            # With each row's number for a close, the longer bars' closes are their last rows.
+            last_rows = resample(replace(own, close=np.arange(len(own), dtype=np.float64)), seconds).close
+            return replace(longer, extra=own.extra_at(last_rows.astype(np.int64)))
+        return longer
 
     mended = mend_daily_bars(bars)
     traded = at_timeframe(mended)
     return replace(at_timeframe(bars) if as_filed and mended is not bars else traded, remarks=find_remarks(traded))
 
 
-def _table(source: "str | os.PathLike[str] | pandas.DataFrame") -> Table:
+def _table(source: "str | os.PathLike[str] | pandas.DataFrame", columns: Sequence[str]) -> Table:
     if isinstance(source, str | os.PathLike):
-        return read_file(Path(source).expanduser())
+        return read_file(Path(source).expanduser(), columns)
     # Whoever has a DataFrame has imported pandas already.
     if "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].DataFrame):
-        return read_frame(source)
+        return read_frame(source, columns)
     raise TradesimError(f"Bars are read from a path or a pandas DataFrame, not from {type(source).__name__}.")
 
 
 def _read(
-    source: "str | os.PathLike[str] | pandas.DataFrame", zone: Zone | None, date_order: str | None
+    source: "str | os.PathLike[str] | pandas.DataFrame",
+    zone: Zone | None,
+    date_order: str | None,
+    columns: Sequence[str],
 ) -> tuple[Bars, bool]:
     """The file's own bars, and whether their spreads come from ask prices."""
-    table = _table(source)
+    table = _table(source, columns)
     values, is_bar = read_values(table)
     stamps = read_stamps(table, is_bar, date_order)
     utc_time = None if stamps.offset is None else stamps.wall_time - stamps.offset
@@ -109,6 +124,7 @@ def _read(
         symbol=symbol,
         repairs=tuple(rows.repairs),
         timezone=zone.name if zone else None,
+        extra=read_extra(table, rows.index),
     )
     return bars, "ask_open" in rows.values or "ask_close" in rows.values
 

@@ -3,6 +3,7 @@
 import codecs
 import csv
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -22,6 +23,7 @@ from tradesim.market.reading.columns import (
     unnamed_columns,
 )
 from tradesim.market.reading.dates import stamp_kind
+from tradesim.market.reading.extra_columns import extra_positions
 from tradesim.market.reading.numbers import is_number
 from tradesim.market.reading.table import Table, shortened
 
@@ -44,7 +46,7 @@ class _Head:
     """Which of the rows look like bars."""
 
 
-def read_delimited(name: str, content: Content) -> Table:
+def read_delimited(name: str, content: Content, extra: Sequence[str] = ()) -> Table:
     """The table in UTF-8 text."""
     if content[:3].tobytes() == codecs.BOM_UTF8:
         content = content[3:]
@@ -67,6 +69,7 @@ def read_delimited(name: str, content: Content) -> Table:
     else:
         first, titles = header + 1, _titles(name, head, header, sample[0])
         positions = named_columns(name, titles, sample)
+    positions |= extra_positions(name, titles, extra)
     while first < head.data[0] and not any(map(_is_stamp_or_number, head.rows[first])):
         first += 1
     body = content[np.flatnonzero(content[:HEAD_BYTES] == ord("\n"))[first - 1] + 1 :] if first else content

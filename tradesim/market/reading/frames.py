@@ -1,6 +1,6 @@
 """Tables whose columns already have types: Parquet files and DataFrames."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,13 +9,14 @@ import pyarrow as pa
 from tradesim.errors import TradesimError
 from tradesim.market.reading import limits
 from tradesim.market.reading.columns import SAMPLE_ROWS, named_columns, title_meaning
+from tradesim.market.reading.extra_columns import extra_positions
 from tradesim.market.reading.table import Column, Table
 
 if TYPE_CHECKING:
     import pandas
 
 
-def read_parquet(path: Path) -> Table:
+def read_parquet(path: Path, extra: Sequence[str] = ()) -> Table:
     from pyarrow import parquet
 
     try:
@@ -27,12 +28,12 @@ def read_parquet(path: Path) -> Table:
             table = file.read()
         # pandas saves two levels of names as "('Close', 'AAPL')".
         levels = [tuple(title.strip("()'").split("', '")) for title in titles]
-        return _table(path.name, levels, table.num_rows, table.column)
+        return _table(path.name, levels, table.num_rows, table.column, extra)
     except (pa.ArrowException, UnicodeError) as error:
         raise TradesimError(f"Cannot read {path.name} as Parquet: it is damaged or cut short.") from error
 
 
-def read_frame(frame: "pandas.DataFrame") -> Table:
+def read_frame(frame: "pandas.DataFrame", extra: Sequence[str] = ()) -> Table:
     """The index counts as columns, since the times are usually there."""
     name = "the DataFrame"
     limits.check_shape(name, rows=len(frame), columns=frame.shape[1])
@@ -47,18 +48,20 @@ def read_frame(frame: "pandas.DataFrame") -> Table:
 
     levels = [tuple(map(str, label)) if isinstance(label, tuple) else (str(label),) for label in labels]
     try:
-        return _table(name, levels, len(frame), column)
+        return _table(name, levels, len(frame), column, extra)
     except (pa.ArrowException, UnicodeError) as error:
         raise TradesimError(f"Cannot read {name}: {error}") from error
 
 
-def _table(name: str, levels: list[tuple[str, ...]], rows: int, column: Callable[[int], Column]) -> Table:
+def _table(
+    name: str, levels: list[tuple[str, ...]], rows: int, column: Callable[[int], Column], extra: Sequence[str]
+) -> Table:
     if not rows:
         raise TradesimError(f"{name} has no rows.")
     titles = [_title(parts) for parts in levels]
     columns = [_plain(column(position)) for position in range(len(titles))]
     sample = [list(row) for row in zip(*map(_first_cells, columns), strict=True)]
-    positions = named_columns(name, titles, sample)
+    positions = named_columns(name, titles, sample) | extra_positions(name, titles, extra)
     others = [part for part in levels[positions["close"]] if part not in titles[positions["close"]].split()]
     return Table(
         name,

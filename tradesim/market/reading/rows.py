@@ -8,6 +8,7 @@ import numpy as np
 from tradesim.arrays import Flags, Floats, Ints
 from tradesim.errors import TradesimError
 from tradesim.market.reading.columns import PRICES, TEXT_MEANINGS, VOLUMES
+from tradesim.market.reading.extra_columns import PREFIX
 from tradesim.market.reading.numbers import has_digits, read_numbers
 from tradesim.market.reading.table import Table
 from tradesim.text import counted
@@ -50,7 +51,8 @@ class Rows:
 
 def read_values(table: Table) -> tuple[dict[str, Floats], Flags]:
     """Every numeric column, and which rows are bars: not empty rows, repeated headers or totals."""
-    values = read_numbers(table, [meaning for meaning in table.columns if meaning not in TEXT_MEANINGS])
+    own = [meaning for meaning in table.columns if not meaning.startswith(PREFIX)]
+    values = read_numbers(table, [meaning for meaning in own if meaning not in TEXT_MEANINGS])
     is_bar = ~np.isnan(values["close"])
     if not is_bar.all():
         for price in PRICES:

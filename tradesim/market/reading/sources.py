@@ -4,6 +4,7 @@ import gzip
 import lzma
 import zipfile
 import zlib
+from collections.abc import Sequence
 from io import BufferedIOBase
 from pathlib import Path, PurePosixPath
 from typing import IO
@@ -27,7 +28,7 @@ _REFUSED_SUFFIXES = {
 _DAMAGED = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError)
 
 
-def read_file(path: Path) -> Table:
+def read_file(path: Path, extra: Sequence[str] = ()) -> Table:
     """The table in a CSV or Parquet file, or in a zipped CSV."""
     name = path.name or str(path)
     try:
@@ -40,10 +41,10 @@ def read_file(path: Path) -> Table:
         with path.open("rb") as file:
             signature = file.read(4)
         if signature == b"PAR1":
-            return read_parquet(path)
+            return read_parquet(path, extra)
         if signature == b"\xd0\xcf\x11\xe0":
             raise TradesimError(f"{name} {_SPREADSHEET}")
-        return read_delimited(name, _as_utf8(name, _content(path, signature)))
+        return read_delimited(name, _as_utf8(name, _content(path, signature)), extra)
     except OSError as error:
         raise TradesimError(f"Cannot read {path}: {error.strerror or error}.") from error
 

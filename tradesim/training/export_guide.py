@@ -1,0 +1,108 @@
+"""All that the author of an Expert Advisor needs to know about an exported model."""
+
+from collections.abc import Iterable
+
+from tradesim.account.kernel import DISCOUNT_SECONDS
+from tradesim.market.bars import format_time
+from tradesim.market.features import FEATURE_SETS, TIME_WAVES
+from tradesim.market.market import Market
+from tradesim.training.models import Model
+from tradesim.training.settings import TrainingSettings
+
+_ACCOUNT = (
+    "(balance - previous balance) / previous balance",
+    "equity / previous balance",
+    "(equity - previous equity) / previous equity",
+    "lots held long, or 0",
+    "lots held short, as a positive number, or 0",
+    "floating profit of the long tickets / previous balance",
+    "floating profit of the short tickets / previous balance",
+    f"(floating profit - each ticket's abs(price profit) * age in seconds / {DISCOUNT_SECONDS}) / previous balance",
+)
+_ACTION = ("buy", "buy_target", "buy_stop", "sell", "sell_target", "sell_stop")
+
+
+def export_guide(model: Model, market: Market) -> str:
+    """Markdown."""
+    card, settings, rules, symbol = model.card, model.policy.settings, model.policy.rules, market.symbol
+    features = _features(settings)
+    waves = [
+        f"{wave.__name__}(2 pi * (t mod {period}) / {period})" for wave, period in TIME_WAVES[settings.time_inputs]
+    ]
+    definitions = "".join(f"- {line}\n" for line in FEATURE_SETS[settings.features].definitions)
+    stop_points = round(rules.max_stop_distance / symbol.point)
+    clock = "the synthetic market's" if market.synthetic else market.clock.description
+    made_up = " These were made-up bars: do not trade this model." if market.synthetic else ""
+    return f"""# {model.id}
+
+For {card.market}, trained on bars from {format_time(card.trained_from)} until {format_time(card.trained_to)}, with a
+deposit of {card.costs["deposit"]:,.2f} {card.costs["currency"]}.{made_up}
+
+This file was checked with onnxruntime. **It has not been run in a MetaTrader terminal.** Have your EA reproduce the
+sample vectors, and compare its deals in the Strategy Tester with those of `tradesim backtest`.
+
+Run it once for each bar, on the bar's first tick. Inputs and output are float32, in the order below. Pass the inputs
+unscaled: the scaler is inside.
+
+## Input 0: window, shaped [1, {settings.window_bars}, {len(features)}]
+
+A row for each closed bar, newest first: row 0 is shift 1. Prices are bid prices, not points.
+
+{_table(features)}
+{definitions}
+## Input 1: time, shaped [1, {len(waves)}]
+
+t is the opening time of the newest closed bar, in seconds since 1970, on the clock of the training bars. Convert your
+server's time if it differs. Clock of the bars used for this export: {clock}.
+
+{_table(waves)}
+## Input 2: account, shaped [1, {len(_ACCOUNT)}]
+
+As it stood at the close of the newest closed bar, counting this EA's tickets only. "Previous" is one bar earlier; on
+the first bar it is the same as now. Floating profit includes accrued swap, and price profit does not. A ticket's age
+runs from its opening to the bar's end.
+
+{_table(_ACCOUNT)}
+## Output 0: action, shaped [1, {len(_ACTION)}]
+
+Each is from 0 to 1.
+
+{_table(_ACTION)}
+| Constant | Value |
+|---|---|
+| max_lots | {rules.max_lots:.10g} |
+| max_stop | {rules.max_stop_distance:.{symbol.digits}f} in price: {stop_points} points at {symbol.digits} digits |
+| dead_zone | {rules.dead_zone:.10g} |
+| rebalance_step | {rules.rebalance_step:.10g} |
+| min_lots | {symbol.min_lots:.10g} |
+| lot_step | {symbol.lot_step:.10g} |
+
+1. net = buy - sell. The side is long if net >= 0, and otherwise short. Take that side's target and stop, each times
+   max_stop.
+2. Be flat if |net| < dead_zone, if |net| * max_lots < min_lots, or if the stop or the target is one point or less.
+3. Otherwise want |net| * max_lots, rounded to the nearest lot_step. If that side is held already and the change is
+   under rebalance_step * max_lots, keep the volume held.
+4. Close the other side, and any surplus on this one, oldest ticket first.
+5. Round the stop and the target to whole points, and measure both from the ask for a long, the bid for a short. Give
+   every ticket that remains the new target. Give it the new stop only if that is tighter than its own, and is still
+   on the losing side of the price at which it would close.
+6. Open any volume that is lacking as a new ticket with that stop and target, unless the stop is within the spread.
+
+## Sample vectors
+
+The `.samples.csv` beside the model has a row for each of some decisions of a backtest: the opening time of the bar
+that it traded, the three inputs flattened, and the backtest's action. Expect the same action within 1e-5.
+"""
+
+
+def _features(settings: TrainingSettings) -> list[str]:
+    lines = [f"{name}: {formula}" for name, formula in FEATURE_SETS[settings.features].formulas.items()]
+    for feature in settings.extra_features:
+        kind = "column" if isinstance(feature, str) else "function"
+        lines.append(f"your {kind} {feature}, which the EA must supply; NaN where it has no value")
+    return lines
+
+
+def _table(meanings: Iterable[str]) -> str:
+    rows = (f"| {index} | {meaning} |\n" for index, meaning in enumerate(meanings))
+    return "| Index | Value |\n|---|---|\n" + "".join(rows)

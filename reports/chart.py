@@ -17,7 +17,7 @@ def draw_curve(time: Ints, money: Floats, width: int, *, ascii_only: bool, decim
 
     The axis has ``decimals`` places; by default cents, unless the curve spans 100 or more.
     """
-    shown = _extremes(money, slices=2 * width)
+    shown = extremes(money, slices=2 * width)
     low, high = float(money.min()), float(money.max())
     if decimals is None:
         decimals = 0 if high - low >= 100 else 2
@@ -37,7 +37,7 @@ def draw_curve(time: Ints, money: Floats, width: int, *, ascii_only: bool, decim
     return [line.rstrip() for line in (drawn.translate(ASCII_FRAME) if ascii_only else drawn).splitlines()]
 
 
-def _extremes(values: Floats, slices: int) -> Ints:
+def extremes(values: Floats, slices: int) -> Ints:
     """The ends, and the lowest and highest point of each slice: thinning by stride would hide a sharp fall."""
     kept = {0, len(values) - 1}
     for rows in np.array_split(np.arange(len(values)), min(slices, len(values))):

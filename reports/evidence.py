@@ -7,7 +7,7 @@ from functools import partial
 from tradesim.evidence.record import CONFIDENCE_PCT, Evidence, Interval, Outcome
 from tradesim.evidence.verdict import EDGE, SIGNIFICANCE, p_text
 from tradesim.market.bars import format_time
-from tradesim.reports.wording import number, percent
+from tradesim.reports.wording import Label, Rows, gain, number, percent
 
 HOURS_A_LINE = 8
 _LARGEST_CELL = 9_999.5
@@ -28,6 +28,15 @@ def verdict_colour(verdict: str) -> str:
     return "green" if verdict.startswith(EDGE) else "yellow"
 
 
+def verdict_labels(verdict: str | None) -> list[Label]:
+    return [Label("VERDICT", verdict, verdict_colour(verdict))] if verdict else []
+
+
+def yardstick_rows(evidence: Evidence) -> Rows:
+    """What to set the net profit against: buy-and-hold, and luck."""
+    return [("Buy and hold", _outcome(evidence.buy_and_hold)), ("Luck test", p_text(evidence.p_value))]
+
+
 def evidence_sections(evidence: Evidence) -> dict[str, Sequence[str]]:
     """Lines under their labels, for ``Page.context``. With no trades, only buy-and-hold."""
     lots = evidence.buy_and_hold_lots
@@ -44,7 +53,7 @@ def evidence_sections(evidence: Evidence) -> dict[str, Sequence[str]]:
 
 
 def _outcome(outcome: Outcome) -> str:
-    return f"{number(outcome.net_profit, signed=True)} ({_signed_percent(outcome.return_pct)})"
+    return gain(outcome.net_profit, outcome.return_pct)
 
 
 def _luck(evidence: Evidence) -> list[str]:

@@ -15,23 +15,27 @@ from tradesim.arrays import Floats, Ints
 from tradesim.files import write_atomically
 from tradesim.market.bars import format_time
 from tradesim.reports.curves import MONEY_DECIMALS
-from tradesim.reports.evidence import evidence_json
 from tradesim.reports.figures import Metrics, run_metrics
+from tradesim.reports.html.page import Document, render
 from tradesim.reports.ledger import DealList
 from tradesim.reports.wording import clock_span, notes_on
 from tradesim.results import Backtest, Deals, Run
 from tradesim.text import printable
 
 FORMAT_VERSION = 1
+PAGE_FILE = "report.html"
 FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def report_json(backtest: Backtest) -> dict[str, object]:
     """The figures and their context, as values that strict JSON can hold."""
+    from tradesim.reports.evidence import evidence_json  # It loads numba, which a deal list does without.
+
     run, model, metrics = backtest.run, backtest.model, run_metrics(backtest.run)
     return json_object(
         {
             "format_version": FORMAT_VERSION,
+            "id": backtest.id,
             "trader": backtest.trader,
             "symbol": backtest.symbol,
             "timeframe": backtest.timeframe,
@@ -87,14 +91,21 @@ def json_text(report: Mapping[str, object]) -> str:
 
 
 def write_report(backtest: Backtest, folder: Path) -> None:
-    """Write deals.csv, equity.csv and report.json into ``folder``, replacing earlier ones."""
-    contents = {
-        "deals.csv": deals_csv(backtest.run.deals, backtest.run.digits),
-        "equity.csv": equity_csv(backtest.run),
-        "report.json": json_text(report_json(backtest)) + "\n",
-    }
+    """Write deals.csv, equity.csv, report.json and report.html into ``folder``, replacing earlier ones."""
+    from tradesim.reports.html.backtest import backtest_page
+
+    write_files(folder, report_json(backtest), backtest_page(backtest), run_tables(backtest.run))
+
+
+def write_files(folder: Path, report: Mapping[str, object], page: Document, tables: Mapping[str, str]) -> None:
+    """All are made before any is written, so that a failure does not leave new files among old ones."""
+    contents = {**tables, "report.json": json_text(report) + "\n", PAGE_FILE: render(page)}
     for name, content in contents.items():
         write_atomically(folder / name, content.encode())
+
+
+def run_tables(run: Run) -> dict[str, str]:
+    return {"deals.csv": deals_csv(run.deals, run.digits), "equity.csv": equity_csv(run)}
 
 
 def deals_csv(deals: Deals, digits: int) -> str:

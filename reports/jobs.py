@@ -5,6 +5,7 @@ from dataclasses import asdict
 from rich.console import Console
 
 from tradesim.market.bars import format_time
+from tradesim.market.synthetic import synthetic_symbol
 from tradesim.replay.collection import Collection
 from tradesim.reports import wording
 from tradesim.reports.files import json_text
@@ -12,7 +13,8 @@ from tradesim.reports.terminal import Page
 from tradesim.text import counted
 from tradesim.workspace.cards import ModelCard
 
-_SHOWN_CHECKPOINTS = 16
+CHECKPOINT_KEYS = ("updates", "learning_profit", "validation_profit")
+_SHOWN_CHECKPOINTS = 12
 
 
 def show_collection(collection: Collection, synthetic: bool, as_json: bool) -> None:
@@ -35,29 +37,48 @@ def show_collection(collection: Collection, synthetic: bool, as_json: bool) -> N
 
 
 def show_training(model_id: str, card: ModelCard, synthetic: bool, as_json: bool) -> None:
-    times = {name: format_time(getattr(card, name)) for name in ("trained_from", "learned_to", "trained_to")}
     if as_json:
-        keys = ("updates", "learning_profit", "validation_profit")
-        checkpoints = [dict(zip(keys, row, strict=True)) for row in card.checkpoints]
-        about = {"model": model_id, "synthetic": synthetic, **card.model_dump(mode="json"), **times}
-        print(json_text(about | {"checkpoints": checkpoints}))
-        return
-    page = Page(Console())
-    page.line(f"Saved model {model_id} for {card.market}", "bold")
+        print(json_text(model_json(model_id, card) | {"synthetic": synthetic}))
+    else:
+        show_model(f"Saved model {model_id}", card, Console())
+
+
+def model_json(model_id: str, card: ModelCard) -> dict[str, object]:
+    times = {name: format_time(getattr(card, name)) for name in ("trained_from", "learned_to", "trained_to")}
+    checkpoints = [dict(zip(CHECKPOINT_KEYS, row, strict=True)) for row in card.checkpoints]
+    about = {"model": model_id, "synthetic": bool(model_labels(card)), **card.model_dump(mode="json"), **times}
+    return about | {"checkpoints": checkpoints}
+
+
+def model_labels(card: ModelCard) -> list[wording.Label]:
+    is_synthetic = card.market.rpartition("-")[0] == synthetic_symbol().name
+    return [wording.Label("SYNTHETIC", wording.SYNTHETIC, "yellow")] if is_synthetic else []
+
+
+def training_span(card: ModelCard) -> str:
+    learned = f"Learned from {wording.moment(card.trained_from)} until {wording.moment(card.learned_to)}"
+    return learned + (
+        f", validated until {wording.moment(card.trained_to)}" if card.trained_to > card.learned_to else ""
+    )
+
+
+def no_test(card: ModelCard) -> str:
+    return (
+        "Neither figure is a test: one was learned from, and the other picked the best of several. "
+        f"Run backtest on bars from {format_time(card.trained_to)[:16]} on."
+    )
+
+
+def show_model(title: str, card: ModelCard, console: Console) -> None:
+    page = Page(console)
+    page.line(f"{title} for {card.market}", "bold")
+    page.line(training_span(card))
     stride = -(-len(card.checkpoints) // _SHOWN_CHECKPOINTS)
     rows = [f"{'updates':>8}{'learning':>14}{'validation':>14}"]
     for index, (updates, learning, validation) in enumerate(card.checkpoints, start=1):
         if index % stride == 0 or updates == card.chosen_updates:
             chosen = "  saved" if updates == card.chosen_updates else ""
             rows.append(f"{updates:>8,}{wording.number(learning):>14}{wording.number(validation):>14}{chosen}")
-    page.context(
-        {
-            "Net profit": ["\n".join(rows)],
-            "Next": [
-                "Neither column is a test: one was learned from, and the other picked the best of several. "
-                f"Run backtest on bars from {times['trained_to'][:16]} on."
-            ],
-        }
-    )
-    if synthetic:
-        page.warning("SYNTHETIC", wording.SYNTHETIC, "yellow")
+    page.context({"Net profit": ["\n".join(rows)], "Next": [no_test(card)]})
+    for label in model_labels(card):
+        page.warning(*label)

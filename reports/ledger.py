@@ -1,6 +1,7 @@
 """The rows of a deal list, checked against each other and turned into deals."""
 
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,12 +11,13 @@ from tradesim.errors import TradesimError
 from tradesim.reports.curves import MONEY_DECIMALS
 from tradesim.reports.figures import Metrics, deal_metrics
 from tradesim.reports.positions import groups, open_units, side_numbers
-from tradesim.reports.wording import number
+from tradesim.reports.wording import Sections, costs_paid, deal_list_notes, moment, number
 from tradesim.results import Deals, TicketDetails
 from tradesim.text import counted
 
 BALANCE_TOLERANCE = 0.006
 """Rounding to a cent, and no more: a missing row or cost must show."""
+MOST_SYMBOLS_NAMED = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +67,26 @@ class DealList:
         return sorted(set(self.deals.symbol.tolist()) - {""})
 
     @property
+    def description(self) -> str:
+        """``2 deals in EURUSD, 2024-03-01 to 2024-03-04``."""
+        symbols, time = self.symbols, np.append(self.deals.deposit_time, self.deals.time)
+        named = ", ".join(symbols) if len(symbols) <= MOST_SYMBOLS_NAMED else counted(len(symbols), "symbol")
+        return (
+            f"{counted(self.listed_deals, 'deal')}{named and ' in ' + named}, {moment(time[0])} to {moment(time[-1])}"
+        )
+
+    @property
+    def curve_name(self) -> str:
+        return f"{'Deposit plus trading results' if self.has_transfers else 'Balance'}, deal by deal"
+
+    @property
+    def context(self) -> Sections:
+        return {
+            "Costs paid": [f"{costs_paid(self.metrics, None)}; the spread is inside the profits"],
+            "Notes": [*self.notes, *deal_list_notes(self.metrics)],
+        }
+
+    @cached_property
     def metrics(self) -> Metrics:
         metrics = replace(deal_metrics(self.deals), total_deals=self.listed_deals)
         if not self.has_transfers:

@@ -80,7 +80,7 @@ def show_rows(kind: str, rows: Sequence[Row], workspace: Workspace, as_json: boo
         for line in _table([row for row in rows if "error" not in row and ("rounds_done" in row) == unfinished]):
             page.unfolded(line)
     if any(row.get("in_sample") for row in rows):
-        page.line("* In-sample: the model was trained on some of these bars, or on later ones.")
+        page.line("* In-sample: it was trained or tuned on some of these bars, or on later ones.")
     if any("rounds_done" in row for row in rows):
         page.line("The same train command resumes an unfinished training.")
     for row in rows:

@@ -1,4 +1,4 @@
-"""Reports for the terminal: what qualifies the figures, the headline, the curve, then the rest."""
+"""Reports for the terminal: the details first, so that the headline and the verdict are in view at the end."""
 
 import math
 from collections.abc import Sequence
@@ -11,67 +11,60 @@ from rich.text import Text
 from tradesim.arrays import Floats, Ints
 from tradesim.reports import wording
 from tradesim.reports.chart import draw_curve
-from tradesim.reports.evidence import evidence_sections, verdict_colour
 from tradesim.reports.figures import Metrics, run_metrics
 from tradesim.reports.ledger import DealList
-from tradesim.reports.wording import Rows, moment
+from tradesim.reports.wording import Rows
 from tradesim.results import Backtest
-from tradesim.text import counted, printable
+from tradesim.text import printable
 
 WIDEST = 140
 NARROWEST_CHART = 40
 GUTTER = 4
 WIDEST_COLUMN = 44
-MOST_SYMBOLS_NAMED = 4
 
 
 def show_backtest(backtest: Backtest, console: Console) -> None:
-    """Print the report of one test."""
-    run, page = backtest.run, Page(console)
-    metrics = run_metrics(run)
-    page.line(f"{backtest.trader} on {backtest.symbol} {backtest.timeframe}, in {backtest.currency}", "bold")
-    page.line(f"{counted(len(run.time), 'bar')} of {backtest.source}, {moment(run.time[0])} to {moment(run.time[-1])}")
-    if model := backtest.model:
-        page.line(f"Model {model.id}, trained from {moment(model.trained_from)} until {moment(model.trained_to)}")
-    if backtest.in_sample:
-        page.warning("IN-SAMPLE", wording.IN_SAMPLE, "red")
-    if backtest.synthetic:
-        page.warning("SYNTHETIC", wording.SYNTHETIC, "yellow")
-    if verdict := backtest.verdict:
-        page.warning("VERDICT", verdict, verdict_colour(verdict))
-    page.figures(metrics, "Equity", np.append(run.time[0], run.time), np.append(run.deals.deposit, run.equity))
-    refused = ", ".join(f"{reason.replace('_', ' ')}: {count:,}" for reason, count in run.refused_orders.items())
-    ambiguous = f"{run.ambiguous_bars:,} left the order of fills unknown; the worse was taken (see --detail)"
-    page.context(
-        {
-            **(evidence_sections(backtest.evidence) if backtest.evidence else {}),
-            "Parameters": [", ".join(f"{name}={value}" for name, value in backtest.parameters.items())],
-            "Costs assumed": backtest.cost_lines,
-            "Costs paid": [wording.costs_paid(metrics, run.spread_paid)],
-            "Refused orders": [refused or "none"],
-            "Ambiguous bars": [ambiguous if run.ambiguous_bars else "none"],
-            "Notes": wording.notes_on(backtest),
-        }
-    )
+    """Print the report of one test. Its summary comes last, and fits 24 rows of 80 columns."""
+    # It loads numba, which a deal list and a listing do without.
+    from tradesim.reports.evidence import evidence_sections, verdict_labels, yardstick_rows
+
+    run, evidence, page = backtest.run, backtest.evidence, Page(console)
+    metrics, labels = run_metrics(run), wording.labels_of(backtest)
+    page.line(wording.title_of(backtest) + "".join(f" ({label.name.lower()})" for label in labels), "bold")
+    page.details(metrics)
+    page.context({**(evidence_sections(evidence) if evidence else {}), **wording.context_of(backtest, metrics)})
+    page.curve(metrics, "Equity", np.append(run.time[0], run.time), np.append(run.deals.deposit, run.equity))
+
+    console.line()
+    page.line(wording.title_of(backtest), "bold")
+    for line in wording.subject_lines(backtest):
+        page.line(line)
+    for label in labels:
+        page.label(*label)
+    page.headline(metrics, yardstick_rows(evidence) if evidence else ())
+    for label in verdict_labels(backtest.verdict):
+        page.warning(*label)
+    caveats = wording.caveats(backtest)
+    if footer := [*([f"Result {backtest.id}."] if backtest.id else []), *([f"Above: {caveats}."] if caveats else [])]:
+        page.line(" ".join(footer), "dim")
 
 
 def show_deal_list(listed: DealList, console: Console) -> None:
     """Print the report of a deal list."""
-    deals, metrics, symbols, page = listed.deals, listed.metrics, listed.symbols, Page(console)
-    time = np.append(deals.deposit_time, deals.time)
-    named = ", ".join(symbols) if len(symbols) <= MOST_SYMBOLS_NAMED else counted(len(symbols), "symbol")
+    deals, metrics, page = listed.deals, listed.metrics, Page(console)
     page.line(listed.source, "bold")
-    page.line(
-        f"{counted(metrics.total_deals, 'deal')}{named and ' in ' + named}, {moment(time[0])} to {moment(time[-1])}"
+    page.details(metrics)
+    page.curve(
+        metrics, listed.curve_name, np.append(deals.deposit_time, deals.time), np.append(deals.deposit, deals.balance)
     )
-    curve_name = "Deposit plus trading results" if listed.has_transfers else "Balance"
-    page.figures(metrics, f"{curve_name}, deal by deal", time, np.append(deals.deposit, deals.balance))
-    page.context(
-        {
-            "Costs paid": [f"{wording.costs_paid(metrics, None)}; the spread is inside the profits"],
-            "Notes": [*listed.notes, *wording.deal_list_notes(metrics)],
-        }
-    )
+    page.context(listed.context)
+    console.line()
+    page.line(listed.description, "bold")
+    page.headline(metrics)
+
+
+def _colour(metrics: Metrics) -> str:
+    return "green" if metrics.total_net_profit > 0 else "red" if metrics.total_net_profit < 0 else ""
 
 
 class Page:
@@ -90,25 +83,49 @@ class Page:
 
     def warning(self, label: str, sentence: str, colour: str) -> None:
         self._console.line()
-        self._print(self._text(f"[{label}]", f"bold reverse {colour}") + self._text(f" {sentence}", colour))
+        self.label(label, sentence, colour)
 
-    def figures(self, metrics: Metrics, curve_name: str, time: Ints, curve: Floats) -> None:
-        colour = "green" if metrics.total_net_profit > 0 else "red" if metrics.total_net_profit < 0 else ""
+    def label(self, name: str, sentence: str, colour: str) -> None:
+        self._print(self._text(f"[{name}]", f"bold reverse {colour}") + self._text(f" {sentence}", colour))
+
+    def headline(self, metrics: Metrics, yardsticks: Sequence[tuple[str, str]] = ()) -> None:
         money, trades = wording.headline_rows(metrics)
+        rows = [*money, *yardsticks[:1], *trades, *yardsticks[1:]]
         self._console.line()
-        self._columns([*money, *trades], most=2, style="bold", first_style=f"bold {colour}")
+        self._columns(rows, most=2, style="bold", first_style=f"bold {_colour(metrics)}")
+
+    def details(self, metrics: Metrics) -> None:
         self._console.line()
-        if not metrics.total_deals:
+        if metrics.total_deals:
+            self._columns(wording.detail_rows(metrics), most=3)
+        else:
             self.line(f"No trades were made. The balance stayed at {wording.number(metrics.initial_deposit)}.")
+
+    def curve(self, metrics: Metrics, name: str, time: Ints, money: Floats) -> None:
+        if self._width < NARROWEST_CHART or not np.ptp(money):
             return
-        if self._width >= NARROWEST_CHART and np.ptp(curve) > 0:
-            self.line(curve_name, "bold")
-            for line in draw_curve(time, curve, self._width, ascii_only=self._console.options.ascii_only):
-                text = Text(line)
-                text.highlight_regex(r"[*▀-▟]+", colour)
-                self._print(text)
+        self._console.line()
+        self.line(name, "bold")
+        for line in draw_curve(time, money, self._width, ascii_only=self._console.options.ascii_only):
+            text = Text(line)
+            text.highlight_regex(r"[*▀-▟]+", _colour(metrics))
+            self._print(text)
+
+    def table(self, rows: Sequence[Sequence[str]]) -> None:
+        """A header, then labelled figures. Columns that do not fit go to another table below, so none is cut."""
+        columns = [[self._text(cell).plain for cell in column] for column in zip(*rows, strict=True)]
+        labels, *columns = columns
+        labels = [label.ljust(max(map(len, labels))) for label in labels]
+        blocks = [labels]
+        for column in columns:
+            cells = [cell.rjust(2 + max(map(len, column))) for cell in column]
+            if blocks[-1] is not labels and len(blocks[-1][0]) + len(cells[0]) > self._width:
+                blocks.append(labels)
+            blocks[-1] = [line + cell for line, cell in zip(blocks[-1], cells, strict=True)]
+        for block in blocks:
             self._console.line()
-        self._columns(wording.detail_rows(metrics), most=3)
+            for index, line in enumerate(block):
+                self.unfolded(line, "" if index else "bold")
 
     def context(self, sections: dict[str, Sequence[str]]) -> None:
         """Sentences under their labels. A label with nothing to say is left out."""

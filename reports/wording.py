@@ -1,6 +1,8 @@
 """Figures as labelled text, the same for every renderer."""
 
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,12 +13,25 @@ from tradesim.text import counted
 
 UNDEFINED = "-"
 Rows = list[tuple[str, str]]
+Sections = dict[str, Sequence[str]]
+"""Sentences under their labels."""
 
-IN_SAMPLE = "The model was trained on bars of this test or on later ones, so these figures are no evidence of an edge."
+IN_SAMPLE = (
+    "It was trained or tuned on bars of this test or on later ones, so these figures are no evidence of an edge."
+)
 SYNTHETIC = (
     "These bars are generated and hold a planted edge, so the figures say nothing about a real market. "
     "Test on your own bars with --data FILE."
 )
+
+
+class Label(NamedTuple):
+    """A sentence that stands out."""
+
+    name: str
+    sentence: str
+    colour: str
+    """``red``, ``yellow`` or ``green``."""
 
 
 def number(value: float | None, decimals: int = 2, *, signed: bool = False, unit: str = "") -> str:
@@ -53,20 +68,25 @@ def _fall(money: float | None, its_pct: float | None, worst_pct: float | None) -
     return _pair(number(money), share if share == worst else f"{share}, worst {worst}")
 
 
+def gain(money: float, return_pct: float | None) -> str:
+    """``+120.00 (+1.20%)``."""
+    return _pair(number(money, signed=True), percent(return_pct, signed=True))
+
+
 def headline_rows(m: Metrics) -> tuple[Rows, Rows]:
-    """The figures to read first: the money, and the trades behind it."""
+    """The figures to read first: the money, and the short ones that fit beside it."""
     return [
-        ("Net profit", _pair(number(m.total_net_profit, signed=True), percent(m.return_pct, signed=True))),
-        ("Profit factor", number(m.profit_factor)),
-        ("Balance drawdown", _fall(m.balance_dd_maximal, m.balance_dd_maximal_pct, m.balance_dd_relative_pct)),
+        ("Net profit", gain(m.total_net_profit, m.return_pct)),
         ("Equity drawdown", _fall(m.equity_dd_maximal, m.equity_dd_maximal_pct, m.equity_dd_relative_pct)),
-        ("Recovery factor", number(m.recovery_factor)),
-    ], [
-        ("Trades", number(m.total_trades, 0)),
-        ("Round trips", number(m.round_trips, 0)),
-        ("Win rate", percent(m.profit_trades_pct)),
+        ("Balance drawdown", _fall(m.balance_dd_maximal, m.balance_dd_maximal_pct, m.balance_dd_relative_pct)),
         ("Average win / loss", f"{number(m.average_profit_trade)} / {number(m.average_loss_trade)}"),
         ("Largest win / loss", f"{number(m.largest_profit_trade)} / {number(m.largest_loss_trade)}"),
+    ], [
+        ("Profit factor", number(m.profit_factor)),
+        ("Recovery factor", number(m.recovery_factor)),
+        ("Win rate", percent(m.profit_trades_pct)),
+        ("Trades", number(m.total_trades, 0)),
+        ("Round trips", number(m.round_trips, 0)),
     ]
 
 
@@ -138,6 +158,56 @@ def notes_on(backtest: Backtest) -> list[str]:
     stop_outs = 0 if details is None else int(np.sum(details.reason == "stop_out"))
     stopped = f"The account ran short of margin, and a stop-out closed {counted(stop_outs, 'position')}."
     return [*([stopped] if stop_outs else []), *backtest.notes]
+
+
+def title_of(backtest: Backtest) -> str:
+    return f"{backtest.trader} on {backtest.symbol} {backtest.timeframe}, in {backtest.currency}"
+
+
+def subject_lines(backtest: Backtest) -> list[str]:
+    """The bars tested, and the model."""
+    time = backtest.run.time
+    lines = [f"{counted(len(time), 'bar')} of {backtest.source}, {moment(time[0])} to {moment(time[-1])}"]
+    if model := backtest.model:
+        lines.append(f"Model {model.id}, trained from {moment(model.trained_from)} until {moment(model.trained_to)}")
+    return lines
+
+
+def labels_of(backtest: Backtest) -> list[Label]:
+    """What a reader must know before believing any figure."""
+    return [
+        *([Label("IN-SAMPLE", IN_SAMPLE, "red")] if backtest.in_sample else []),
+        *([Label("SYNTHETIC", SYNTHETIC, "yellow")] if backtest.synthetic else []),
+    ]
+
+
+def assignments(values: Mapping[str, object]) -> str:
+    return ", ".join(f"{name}={value}" for name, value in values.items())
+
+
+def context_of(backtest: Backtest, m: Metrics) -> Sections:
+    """What the test assumed, and what else qualifies its figures."""
+    run = backtest.run
+    refused = ", ".join(f"{reason.replace('_', ' ')}: {count:,}" for reason, count in run.refused_orders.items())
+    ambiguous = f"{run.ambiguous_bars:,} left the order of fills unknown; the worse was taken (see --detail)"
+    return {
+        "Parameters": [assignments(backtest.parameters)],
+        "Costs assumed": backtest.cost_lines,
+        "Costs paid": [costs_paid(m, run.spread_paid)],
+        "Refused orders": [refused or "none"],
+        "Ambiguous bars": [ambiguous if run.ambiguous_bars else "none"],
+        "Notes": notes_on(backtest),
+    }
+
+
+def caveats(backtest: Backtest) -> str:
+    """``2 notes, 3 refused orders``: what a summary has no room for. Empty when there is none."""
+    counts = {
+        "note": len(notes_on(backtest)),
+        "refused order": sum(backtest.run.refused_orders.values()),
+        "ambiguous bar": backtest.run.ambiguous_bars,
+    }
+    return ", ".join(counted(count, noun) for noun, count in counts.items() if count)
 
 
 def deal_list_notes(m: Metrics) -> list[str]:

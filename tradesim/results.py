@@ -88,6 +88,16 @@ class Run:
     """Money lost to spread and slippage. It is already inside the deals' profits."""
 
 
+@dataclass(frozen=True, eq=False)
+class Candles:
+    """The bid prices of a run's bars."""
+
+    open: Floats
+    high: Floats
+    low: Floats
+    close: Floats
+
+
 @dataclass(frozen=True)
 class ModelUsed:
     """The trained model behind an agent's test."""
@@ -124,7 +134,10 @@ class Backtest:
     trader_id: str = ""
     """The same for any two tests of one model, or of one strategy's code with the same parameters."""
     other_trials: int = 0
-    """The other traders in the workspace that had been tested on these bars before."""
+    """The other traders in the workspace that have been tested on these bars."""
+    candles: Candles | None = None
+    id: str | None = None
+    """Under which the workspace holds it, if it does."""
 
     @property
     def verdict(self) -> str | None:

@@ -29,7 +29,8 @@ def deals_file(tmp_path):
 
 def test_report_shows_the_figures_and_what_deals_cannot_tell(deals_file):
     text = " ".join(report(deals_file).stdout.split())
-    assert text.startswith("[b]deals.csv 2 deals in EURUSD, 2024-03-01 to 2024-03-04 12:00 Net profit +30.00 (+3.00%)")
+    assert text.startswith("[b]deals.csv Deposit 1,000.00")
+    assert "2 deals in EURUSD, 2024-03-01 to 2024-03-04 12:00 Net profit +30.00 (+3.00%)" in text
     assert "Profit factor - " in text
     assert "Equity drawdown - " in text
     assert "the equity drawdown is unknown" in text
@@ -39,6 +40,12 @@ def test_json_is_all_that_is_printed(deals_file):
     printed = json.loads(report(deals_file, "--json").stdout)
     assert (printed["symbols"], printed["metrics"]["total_net_profit"]) == (["EURUSD"], 30)
     assert printed["metrics"]["profit_factor"] is None
+
+
+def test_out_writes_a_page_but_never_over_the_report_beside_the_list(deals_file, tmp_path):
+    assert report(deals_file, "--out", tmp_path).exit_code == 0
+    assert b"+3.00% on 1,000.00" in (tmp_path / "report.html").read_bytes()
+    assert "would replace the report" in report(deals_file, "--out", tmp_path).stderr
 
 
 @pytest.mark.parametrize("name", ["absent.csv", "."])

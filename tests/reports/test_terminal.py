@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from rich.console import Console
 
+from tradesim import load_market
+from tradesim.api.backtesting import backtest_strategy
 from tradesim.reports.chart import draw_curve
 from tradesim.reports.terminal import show_backtest
 from tradesim.results import ModelUsed
@@ -28,19 +30,20 @@ def backtest(trades_of, run_of, backtest_of):
     return backtest_of(run, notes=("The clock was inferred.",))
 
 
-def test_headline_comes_before_the_curve_and_the_costs(backtest):
+def test_the_details_come_first_and_the_headline_last(backtest):
     text = words(shown(backtest))
     expected = [
-        "Net profit +20.00 (+0.20%) Trades 3",
-        "Profit factor 2.00",
-        "Equity drawdown 20.00 (0.20%) Average win / loss 20.00 / -20.00",
-        "10,040.00┤",
         "Gross profit 40.00",
         "Costs assumed Spread of 10 points",
         "Costs paid spread and slippage 30.00, commission 0.00, swap 0.00",
         "Refused orders no margin: 3",
         "Ambiguous bars 2",
         "Notes The clock was inferred.",
+        "10,040.00┤",
+        "Net profit +20.00 (+0.20%) Profit factor 2.00",
+        "Equity drawdown 20.00 (0.20%) Recovery factor 1.00",
+        "Average win / loss 20.00 / -20.00 Trades 3",
+        "Above: 1 note, 3 refused orders, 2 ambiguous bars.",
     ]
     places = [text.index(part) for part in expected]
     assert places == sorted(places)
@@ -53,6 +56,19 @@ def test_in_sample_and_synthetic_are_said_before_any_figure(backtest):
     top = words(shown(replace(backtest, in_sample=True, synthetic=True, model=model))).partition("Net profit")[0]
     for part in ("[IN-SAMPLE]", "[SYNTHETIC]", "--data FILE", "smac-7, trained from 2023-01-01 until 2024-01-02"):
         assert part in top
+
+
+@pytest.mark.parametrize("width", [80, 140])
+def test_the_last_screen_holds_the_summary_at_its_longest(trades_of, run_of, width):
+    tested = backtest_strategy(load_market(), "random", end="2020-01-09")
+    run = run_of(trades_of(-500_000.25, 9_500_000.5, -9_000_000.75, deposit=1e6), ambiguous_bars=2)
+    model, source = ModelUsed("smac-0685efb4", 1_672_534_800, 1_704_157_200), "EURUSD_H1_201501020900_202312292300.csv"
+    changes = {"run": run, "model": model, "source": source, "in_sample": True, "other_trials": 12, "id": "test-1"}
+    lines = shown(replace(tested, **changes), width).splitlines()
+    screen = words(" ".join(lines[-23:]))  # The prompt takes a row.
+    for part in ("random on SYNTHETIC H1", "[IN-SAMPLE]", "[SYNTHETIC]", "Net profit -0.50", "Luck test", "[VERDICT]"):
+        assert part in screen
+    assert max(map(len, lines)) <= width
 
 
 def test_headline_shows_a_steeper_fall_than_the_largest(trades_of, run_of, backtest_of):
@@ -69,7 +85,7 @@ def test_large_figures_are_whole_and_lines_fit(trades_of, run_of, backtest_of, w
 
 def test_a_run_without_trades_shows_dashes(trades_of, run_of, backtest_of):
     text = words(shown(backtest_of(run_of(trades_of()))))
-    assert "Profit factor - Round trips 0" in text
+    assert "Net profit 0.00 (0.00%) Profit factor - " in text
     assert "No trades were made" in text
 
 
@@ -82,7 +98,7 @@ def test_a_stop_out_is_noted(backtest):
 def test_users_text_is_neither_markup_nor_escape_codes(backtest):
     name = "[bold]x[/nope]:smile:\x1b[2J"
     text = shown(replace(backtest, trader=name, source=name, notes=(name,), parameters={"p": name}), 140)
-    assert text.count(r"[bold]x[/nope]:smile:\x1b[2J") == 4
+    assert text.count(r"[bold]x[/nope]:smile:\x1b[2J") == 5
     assert "\x1b" not in text
 
 

@@ -43,7 +43,7 @@ def test_a_result_shown_again_is_identical(tmp_path, data, trader):
     newest = ids("results")[-1]
     assert run("results", newest, "--out", tmp_path / "again").stdout == first.stdout
     assert printed("results", newest) == report
-    for name in ("report.json", "deals.csv", "equity.csv"):
+    for name in ("report.html", "report.json", "deals.csv", "equity.csv"):
         assert (tmp_path / "again" / name).read_bytes() == (tmp_path / "first" / name).read_bytes()
 
 

@@ -4,20 +4,21 @@ import hashlib
 import json
 import math
 from collections.abc import Mapping, Sequence
-from types import CodeType
+from types import FunctionType
 from typing import Any
 
 from tradesim.api.checks import check_seed
+from tradesim.api.fingerprint import fingerprint
+from tradesim.errors import TradesimError
 from tradesim.evidence.assess import assess
 from tradesim.market.bars import DAY, format_time
 from tradesim.market.market import Market
 from tradesim.market.spans import Moment, dated_span, parse_moment
 from tradesim.reports.files import json_object
-from tradesim.results import Backtest, ModelUsed, Run
+from tradesim.results import Backtest, Candles, ModelUsed, Run
 
 _UNREMARKABLE_SHORTFALL = 5 * DAY
 """A weekend with holidays on both sides."""
-_UNSTABLE_MEMBERS = ("__module__", "__firstlineno__", "__doc__")
 
 
 def backtest_strategy(
@@ -33,33 +34,25 @@ def backtest_strategy(
 
     ``seed`` goes to a strategy that has a parameter of that name.
     """
+    from backtrader import Strategy
+
     from tradesim.engines.cerebro import run_strategy
     from tradesim.strategies import find_strategy
 
     check_seed(seed)
     kind = find_strategy(strategy) if isinstance(strategy, str) else strategy
+    if not (isinstance(kind, type) and issubclass(kind, Strategy)):
+        raise TradesimError(f"A strategy is a name, FILE.py:Class or a subclass of backtrader.Strategy, not {kind!r}.")
     span = dated_span(market, start, end)
     market.check(span)
     defaults, given = kind.params._getpairs(), dict(parameters or {})
     if seed is not None and "seed" in defaults:
         given.setdefault("seed", seed)
+    code = fingerprint(kind, {**defaults, **given})  # Before the run, which may change what it reads.
     run = run_strategy(market, span, kind, given)
     name = strategy if isinstance(strategy, str) else strategy.__name__
     notes = shortfalls(market, span, start, end)
-    return result(market, span, run, name, "backtrader", {**defaults, **given}, notes, code=_source_of(kind))
-
-
-def _source_of(strategy: type[Any]) -> str:
-    """The code of a strategy's methods, so that an edited strategy counts as another trial."""
-
-    def spelled(value: object) -> str:
-        if isinstance(value, CodeType):
-            return f"{value.co_code.hex()} {value.co_names} {[spelled(constant) for constant in value.co_consts]}"
-        return repr(value) if isinstance(value, int | float | str) else ""
-
-    own = (kind for kind in strategy.__mro__ if not kind.__module__.startswith(("backtrader", "builtins")))
-    members = (value for kind in own for name, value in vars(kind).items() if name not in _UNSTABLE_MEMBERS)
-    return " ".join(spelled(getattr(value, "__code__", value)) for value in members)
+    return result(market, span, run, name, "backtrader", {**defaults, **given}, notes, code=code)
 
 
 def shortfalls(market: Market, span: range, start: Moment, end: Moment) -> list[str]:
@@ -85,9 +78,11 @@ def result(
     *,
     code: str = "",
 ) -> Backtest:
+    """A run with its context and evidence. ``code`` is a fingerprint of the trader and of its parameters."""
     # As they will be stored, so that the result reads the same when shown again. JSON has no infinity.
     parameters = json_object({name: _spelled(value) for name, value in parameters.items()})
-    identity = json.dumps([model.id if model else code or trader, parameters], sort_keys=True)
+    identity = code or json.dumps([model.id if model else trader, parameters], sort_keys=True)
+    bars, tested = market.bars, slice(span.start, span.stop)
     return Backtest(
         run=run,
         trader=trader,
@@ -105,8 +100,11 @@ def result(
         notes=(*notes, *market.notes(span)),
         evidence=assess(market, span, run),
         trader_id=hashlib.sha256(identity.encode()).hexdigest()[:16],
+        candles=Candles(bars.open[tested], bars.high[tested], bars.low[tested], bars.close[tested]),
     )
 
 
 def _spelled(value: object) -> object:
+    if isinstance(value, FunctionType):
+        return value.__qualname__  # Its own text holds an address, which differs from run to run.
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value

@@ -2,23 +2,24 @@
 
 import sys
 from contextlib import redirect_stdout
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from tradesim.commands.options import FILE, market_options, read_settings, settings_options
-from tradesim.errors import TradesimError
+from tradesim.commands.studies import check_out
 
 if TYPE_CHECKING:
-    from tradesim.results import Backtest
+    from tradesim.api.reporting import Report
 
-out_option = click.option("--out", type=FILE, metavar="DIR", help="Write report.json, deals.csv and equity.csv here.")
+out_option = click.option(
+    "--out", type=FILE, metavar="DIR", help="Write report.html, report.json and any CSV files here."
+)
 
 
 @click.command()
-@click.option("--agent", metavar="NAME", help="bac or smac.")
+@click.option("--agent", metavar="NAME", help="bac, smac, or FILE.py:Class.")
 @click.option("--model", metavar="ID", help="A stored model.  [default: the agent's newest for this market]")
 @click.option("--strategy", metavar="NAME", help="buy-and-hold, ma-cross, rsi-reversal, random, or FILE.py:Class.")
 @click.option("--sample", is_flag=True, help="Draw the agent's actions at random from its policy, not at its mean.")
@@ -27,22 +28,7 @@ out_option = click.option("--out", type=FILE, metavar="DIR", help="Write report.
 @settings_options
 @out_option
 def backtest(
-    agent: str | None,
-    model: str | None,
-    strategy: str | None,
-    sample: bool,
-    engine: str,
-    start: str | None,
-    end: str | None,
-    recipe: str | None,
-    config: Path | None,
-    assignments: tuple[str, ...],
-    seed: int | None,
-    device: str,
-    workspace: Path | None,
-    as_json: bool,
-    out: Path | None,
-    **market_arguments: Any,
+    config: Path | None, assignments: tuple[str, ...], as_json: bool, out: Path | None, **arguments: Any
 ) -> None:
     """Test an agent or a strategy, and report as MetaTrader 5 does.
 
@@ -53,63 +39,34 @@ def backtest(
     Examples:
       tradesim backtest --agent smac
       tradesim backtest --agent bac --data EURUSD_H1.csv --from 2023-06-01 --to 2023-07-01
-      tradesim backtest --strategy ma-cross --set fast=20 --data EURUSD_H1.csv
+      tradesim backtest --strategy ma-cross --set fast=20 --data EURUSD_H1.csv --out cross
     """
-    if bool(strategy) == bool(agent or model):
-        raise TradesimError("Say what to test: either --agent (or --model), or --strategy.")
-    if strategy and (recipe or sample or engine != "backtrader"):
-        raise TradesimError("--recipe, --sample and --engine batch are for agents. A strategy runs on Backtrader.")
-    if out and out.exists() and not out.is_dir():
-        raise TradesimError(f"--out {out} is a file. Give a folder.")
-    from tradesim.api.markets import load_market
+    check_out(out)
+    from tradesim.api.testing import NotStoredError
+    from tradesim.api.testing import backtest as run_backtest
     from tradesim.reports.progress import terminal_progress
-    from tradesim.workspace.folder import Workspace
-    from tradesim.workspace.results import other_trials, save_result
 
-    settings, folder = read_settings(config, assignments), Workspace(workspace)
-    market = load_market(**market_arguments)
-    if strategy:
-        from tradesim.api.backtesting import backtest_strategy
-
-        with redirect_stdout(sys.stderr if as_json else sys.stdout):  # Most strategies print.
-            tested = backtest_strategy(market, strategy, start=start, end=end, parameters=settings, seed=seed)
-    else:
-        from tradesim.api.agent_testing import backtest_agent
-
-        with terminal_progress() as progress:
-            tested = backtest_agent(
-                market,
-                agent,
-                model=model,
-                start=start,
-                end=end,
-                sample=sample,
-                engine=engine,
-                recipe=recipe,
-                settings=settings,
-                seed=seed,
-                device=device,
-                workspace=workspace,
-                progress=progress,
-            )
-    tested = replace(tested, other_trials=other_trials(folder, tested))
-    # Neither a full disk nor a closed pipe may cost both the stored result and the shown one.
     try:
-        save_result(folder, tested)
+        # Users' strategies and agents print.
+        with terminal_progress() as progress, redirect_stdout(sys.stderr if as_json else sys.stdout):
+            result = run_backtest(settings=read_settings(config, assignments), progress=progress, **arguments)
+    except NotStoredError as error:
+        present(error.result, as_json, out)  # A full disk must not cost the shown result too.
+        raise
+    present(result, as_json, out)
+
+
+def present(report: "Report", as_json: bool, out: Path | None) -> None:
+    """Write the files and print. If one fails, as with a closed pipe, the other is still done."""
+    from tradesim.reports.files import json_text
+    from tradesim.text import printable
+
+    try:
+        page = report.save(out) if out else None
     finally:
-        present(tested, as_json, out)
-
-
-def present(tested: "Backtest", as_json: bool, out: Path | None) -> None:
-    from tradesim.reports.files import json_text, report_json, write_report
-
-    if as_json:
-        click.echo(json_text(report_json(tested)))
-    else:
-        from rich.console import Console
-
-        from tradesim.reports.terminal import show_backtest
-
-        show_backtest(tested, Console())
-    if out:
-        write_report(tested, out)
+        if as_json:
+            click.echo(json_text(report.to_dict()))
+        else:
+            report.show()
+    if page and not as_json:
+        click.echo(f"Wrote {printable(str(page))}", err=True)

@@ -21,17 +21,11 @@ def data(file: Path, timezone: str | None, timeframe: str | None, date_order: st
     Example:
       tradesim data EURUSD_M1.csv --timeframe H1
     """
-    from tradesim.market.clock import read_clock
-    from tradesim.market.reading import read_bars
-    from tradesim.reports.bars import bars_json, show_bars
+    from tradesim.api.reading import describe_bars
+    from tradesim.reports.files import json_text
 
-    bars = read_bars(file, timezone=timezone, timeframe=timeframe, date_order=date_order, as_filed=True)
-    clock = read_clock(bars)
+    summary = describe_bars(file, timezone=timezone, timeframe=timeframe, date_order=date_order)
     if as_json:
-        from tradesim.reports.files import json_text
-
-        click.echo(json_text(bars_json(bars, clock)))
+        click.echo(json_text(summary.to_dict()))
     else:
-        from rich.console import Console
-
-        show_bars(bars, clock, Console())
+        summary.show()

@@ -1,30 +1,35 @@
-"""``tradesim models``: list or remove trained models."""
+"""``tradesim models``: list, show or remove trained models."""
 
 from pathlib import Path
 
 import click
 
+from tradesim.commands.backtest import out_option, present
 from tradesim.commands.options import json_option, remove_option, workspace_option
+from tradesim.commands.results import check_one_job, list_or_remove
 
 
 @click.command()
+@click.argument("model_id", metavar="[ID]", required=False)
 @remove_option
 @workspace_option
 @json_option
-def models(names: tuple[str, ...], workspace: Path | None, as_json: bool) -> None:
-    """List or remove trained models and unfinished trainings.
+@out_option
+def models(
+    model_id: str | None, names: tuple[str, ...], workspace: Path | None, as_json: bool, out: Path | None
+) -> None:
+    """List or remove trained models and unfinished trainings, or show how one was trained.
 
     \b
     Examples:
       tradesim models
+      tradesim models bac-1f3a9c02 --out curves
       tradesim models --remove bac-1f3a9c02
     """
-    from tradesim.reports.stored import model_rows, show_removed, show_rows
-    from tradesim.workspace.folder import Workspace
-    from tradesim.workspace.removal import remove_models
+    from tradesim.api.stored import describe_model
 
-    folder = Workspace(workspace)
-    if names:
-        show_removed(remove_models(folder, names), as_json)
+    check_one_job(model_id, names, out)
+    if model_id:
+        present(describe_model(model_id, workspace=workspace), as_json, out)
     else:
-        show_rows("models", model_rows(folder), folder, as_json)
+        list_or_remove("models", names, workspace, as_json)

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from tradesim.commands.options import json_option, remove_option, workspace_option
+from tradesim.commands.results import list_or_remove
 
 
 @click.command()
@@ -19,13 +20,4 @@ def passes(names: tuple[str, ...], workspace: Path | None, as_json: bool) -> Non
       tradesim passes
       tradesim passes --remove EURUSD-H1
     """
-    from tradesim.reports.stored import passes_rows, show_removed, show_rows
-    from tradesim.workspace.cards import passes_shelf
-    from tradesim.workspace.folder import Workspace
-    from tradesim.workspace.removal import remove
-
-    folder = Workspace(workspace)
-    if names:
-        show_removed(remove([passes_shelf(folder)], names), as_json)
-    else:
-        show_rows("passes", passes_rows(folder), folder, as_json)
+    list_or_remove("passes", names, workspace, as_json)

@@ -1,12 +1,16 @@
 """``tradesim results``: list, show or remove past backtests."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from tradesim.commands.backtest import out_option, present
 from tradesim.commands.options import json_option, remove_option, workspace_option
 from tradesim.errors import TradesimError
+
+if TYPE_CHECKING:
+    from tradesim.api.stored import Kind
 
 
 @click.command()
@@ -25,18 +29,26 @@ def results(
       tradesim results
       tradesim results test-5be07a41 --out june
     """
-    from tradesim.reports.stored import result_rows, show_removed, show_rows
-    from tradesim.workspace.cards import result_shelf
-    from tradesim.workspace.folder import Workspace
-    from tradesim.workspace.removal import remove
-    from tradesim.workspace.results import load_result
+    from tradesim.api.stored import load_result
 
-    if (result_id and names) or (out and not result_id):
-        raise TradesimError("Give either an ID to show, which --out needs, or --remove ID.")
-    folder = Workspace(workspace)
+    check_one_job(result_id, names, out)
     if result_id:
-        present(load_result(folder, result_id), as_json, out)
-    elif names:
-        show_removed(remove([result_shelf(folder)], names), as_json)
+        present(load_result(result_id, workspace=workspace), as_json, out)
     else:
-        show_rows("results", result_rows(folder), folder, as_json)
+        list_or_remove("results", names, workspace, as_json)
+
+
+def check_one_job(shown_id: str | None, names: tuple[str, ...], out: Path | None) -> None:
+    if (shown_id and names) or (out and not shown_id):
+        raise TradesimError("Give either an ID to show, which --out needs, or --remove ID.")
+
+
+def list_or_remove(kind: "Kind", names: tuple[str, ...], workspace: Path | None, as_json: bool) -> None:
+    from tradesim.api.stored import list_stored, remove_stored
+    from tradesim.reports.stored import show_removed, show_rows
+    from tradesim.workspace.folder import Workspace
+
+    if names:
+        show_removed(remove_stored(kind, *names, workspace=workspace), as_json)
+    else:
+        show_rows(kind, list_stored(kind, workspace=workspace), Workspace(workspace), as_json)

@@ -1,17 +1,18 @@
 """Past backtests, stored whole so that they can be shown again."""
 
 from collections.abc import Iterable
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
 
 from tradesim.errors import TradesimError
-from tradesim.results import Backtest, Deals, Run, TicketDetails
+from tradesim.results import Backtest, Candles, Deals, Run, TicketDetails
 from tradesim.workspace.cards import ResultCard, result_shelf
 from tradesim.workspace.folder import Workspace, content_id
 
-_CONTEXT = [field.name for field in fields(Backtest) if field.name != "run"]
+_CONTEXT = [field.name for field in fields(Backtest) if field.name not in ("run", "candles", "id")]
+_PRICES = [field.name for field in fields(Candles)]
 _RUN_TOTALS = [field.name for field in fields(Run) if field.name in ResultCard.model_fields]
 _CURVES = ("time", "balance", "equity", "lots")
 _DEAL_COLUMNS = ("time", "is_buy", "is_entry", "lots", "price", "commission", "swap", "profit", "balance")
@@ -34,6 +35,8 @@ def save_result(workspace: Workspace, backtest: Backtest) -> str:
         end_time=int(run.time[-1]) + run.timeframe_seconds,
     )
     arrays = _picked(run, _CURVES) | _picked(deals, _DEAL_COLUMNS, "deal.")
+    if backtest.candles:
+        arrays |= _picked(backtest.candles, _PRICES, "bar.")
     if deals.details:
         arrays |= _picked(deals.details, _TICKET_COLUMNS, "ticket.")
         arrays["ticket.reason"] = np.frombuffer(" ".join(deals.details.reason.tolist()).encode(), np.uint8)
@@ -58,6 +61,11 @@ def other_trials(workspace: Workspace, backtest: Backtest) -> int:
     return len(traders - {backtest.trader_id})
 
 
+def recounted(workspace: Workspace, backtest: Backtest) -> Backtest:
+    """With the trials made since: whoever comes back to a result may have picked it from among them."""
+    return replace(backtest, other_trials=max(backtest.other_trials, other_trials(workspace, backtest)))
+
+
 def load_result(workspace: Workspace, result_id: str) -> Backtest:
     shelf = result_shelf(workspace)
     with workspace.unchanging():
@@ -74,4 +82,5 @@ def load_result(workspace: Workspace, result_id: str) -> Backtest:
     deals = Deals(card.deposit, card.first_time, symbol=symbol, details=details, **columns)
     curves: dict[str, Any] = {name: arrays[name] for name in _CURVES}
     run = Run(deals, **curves, **_picked(card, _RUN_TOTALS))
-    return Backtest(run, **_picked(card, _CONTEXT))
+    candles = Candles(*(arrays[f"bar.{name}"] for name in _PRICES)) if "bar.open" in arrays else None
+    return recounted(workspace, Backtest(run, **_picked(card, _CONTEXT), candles=candles, id=entry.id))

@@ -1,0 +1,126 @@
+"""Results side by side, and what keeps them from being comparable."""
+
+import json
+from collections.abc import Sequence
+
+import numpy as np
+from rich.console import Console
+
+from tradesim.evidence.verdict import p_text, p_value_among
+from tradesim.reports import wording
+from tradesim.reports.figures import run_metrics
+from tradesim.reports.files import FORMAT_VERSION, report_json
+from tradesim.reports.terminal import Page
+from tradesim.reports.wording import UNDEFINED, Label, Sections, moment, number, percent
+from tradesim.results import Backtest
+
+LONGEST_NAME = 20
+UNLIKE_SIZES = 1.5
+
+
+def heading(backtest: Backtest) -> str:
+    return backtest.id or backtest.trader
+
+
+def obstacles(tests: Sequence[Backtest]) -> list[str]:
+    """Why these figures cannot be set against each other. Empty if they can."""
+    first, found = tests[0], []
+    for other in tests[1:]:
+        pair = f"{heading(other)} and {heading(first)}"
+        if _bars(other) != _bars(first):
+            found.append(f"{pair} ran on other bars: {_bars(other)}, against {_bars(first)}.")
+        elif not _same_prices(first, other):
+            found.append(f"{pair} ran on the same dates, but on other prices.")
+        changed = [name for name in {**first.costs, **other.costs} if other.costs.get(name) != first.costs.get(name)]
+        if changed and other.symbol == first.symbol:
+            values = (
+                f"{name} {json.dumps(other.costs.get(name))}, against {json.dumps(first.costs.get(name))}"
+                for name in changed
+            )
+            found.append(f"{pair} had other costs or terms: {'; '.join(values)}.")
+        elif other.cost_lines != first.cost_lines and other.symbol == first.symbol:
+            lines = [line for line in other.cost_lines if line not in first.cost_lines]
+            found.append(f"{pair} had other costs or terms: {'; '.join(lines or other.cost_lines)}.")
+    return found + [f"{heading(one)} is in-sample, so its figures are no evidence." for one in tests if one.in_sample]
+
+
+def _bars(backtest: Backtest) -> str:
+    time = backtest.run.time
+    return f"{len(time):,} of {backtest.symbol} {backtest.timeframe} from {moment(time[0])} to {moment(time[-1])}"
+
+
+def _same_prices(first: Backtest, other: Backtest) -> bool:
+    if not (first.candles and other.candles):
+        return first.source == other.source
+    pairs = zip(vars(first.candles).values(), vars(other.candles).values(), strict=True)
+    return np.array_equal(first.run.time, other.run.time) and all(np.allclose(*two, 0, 1e-9) for two in pairs)
+
+
+def _average_lots(backtest: Backtest) -> float | None:
+    evidence = backtest.evidence
+    return evidence.buy_and_hold_lots if evidence and evidence.turnovers else None
+
+
+def comparison_labels(tests: Sequence[Backtest]) -> list[Label]:
+    labels = [Label("NOT COMPARABLE", sentence, "red") for sentence in obstacles(tests)]
+    sizes = [lots for lots in map(_average_lots, tests) if lots]
+    if sizes and max(sizes) > UNLIKE_SIZES * min(sizes):
+        sentence = f"Positions average {min(sizes):g} to {max(sizes):g} lots. Profit and drawdown grow with size."
+        labels.append(Label("SIZES DIFFER", sentence, "yellow"))
+    if any(one.synthetic for one in tests):
+        labels.append(Label("SYNTHETIC", wording.SYNTHETIC, "yellow"))
+    return labels
+
+
+def comparison_rows(tests: Sequence[Backtest]) -> list[list[str]]:
+    """A header, then a row for each figure."""
+    columns = [_figures(one) for one in tests]
+    return [["", *map(heading, tests)], *([label, *(column[label] for column in columns)] for label in columns[0])]
+
+
+def _figures(backtest: Backtest) -> dict[str, str]:
+    m, evidence, name, lots = run_metrics(backtest.run), backtest.evidence, backtest.trader, _average_lots(backtest)
+    return {
+        "Trader": (name if len(name) <= LONGEST_NAME else f"...{name[3 - LONGEST_NAME :]}").replace("\n", " "),
+        "Net profit": number(m.total_net_profit, signed=True),
+        "Return": percent(m.return_pct, signed=True),
+        "Equity drawdown": percent(m.equity_dd_relative_pct),
+        "Profit factor": number(m.profit_factor),
+        "Recovery factor": number(m.recovery_factor),
+        "Sharpe ratio": number(m.sharpe_ratio),
+        "Win rate": percent(m.profit_trades_pct),
+        "Round trips": number(m.round_trips, 0),
+        "Average lots": f"{lots:,.10g}" if lots else UNDEFINED,
+        "At twice the costs": number(evidence.at_double_costs.net_profit if evidence else None, signed=True),
+        "Luck, alone": p_text(evidence.p_value) if evidence else UNDEFINED,
+        "Luck, among trials": p_text(p_value_among(evidence, backtest.other_trials)) if evidence else UNDEFINED,
+        "Verdict": (backtest.verdict or UNDEFINED).partition(":")[0].removesuffix(" of an edge"),
+    }
+
+
+def comparison_context(tests: Sequence[Backtest]) -> Sections:
+    return {
+        heading(one): [wording.title_of(one), *wording.subject_lines(one), wording.assignments(one.parameters)]
+        for one in tests
+    }
+
+
+def show_comparison(tests: Sequence[Backtest], console: Console) -> None:
+    page = Page(console)
+    page.line(f"{len(tests)} results side by side", "bold")
+    page.context(comparison_context(tests))
+    page.table(comparison_rows(tests))
+    console.line()
+    for label in comparison_labels(tests):
+        page.label(*label)
+    if not obstacles(tests):
+        page.line("All ran on the same bars at the same costs, and none is in-sample.")
+
+
+def comparison_json(tests: Sequence[Backtest]) -> dict[str, object]:
+    return {
+        "format_version": FORMAT_VERSION,
+        "comparable": not obstacles(tests),
+        "warnings": [label.sentence for label in comparison_labels(tests)],
+        "results": [report_json(one) for one in tests],
+    }

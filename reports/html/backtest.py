@@ -1,0 +1,140 @@
+"""The page of one test."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tradesim.evidence.record import CONFIDENCE_PCT
+from tradesim.evidence.verdict import p_text, p_value_among
+from tradesim.reports import wording
+from tradesim.reports.evidence import evidence_sections, verdict_labels
+from tradesim.reports.figures import Metrics, run_metrics
+from tradesim.reports.html.curves import MOST_POINTS, Curve, curves_widget, drawdown_curve
+from tradesim.reports.html.figures import figures_section, profit_tile, trade_tiles
+from tradesim.reports.html.page import Cell, Document, Key, Section, Tile, Widget
+from tradesim.reports.trades import Columns, period_returns_pct, trade_columns
+from tradesim.reports.wording import number, percent
+from tradesim.results import Backtest, Candles, Run
+
+MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+_CANDLE_KEYS = (
+    Key("Long entry", "blue", "up"),
+    Key("Short entry", "orange", "down"),
+    Key("Exit in profit", "green", "dots"),
+    Key("Exit at a loss", "red", "dots"),
+    Key("Stop", "red", "dashes"),
+    Key("Target", "green", "dashes"),
+)
+
+
+def backtest_summary(backtest: Backtest) -> Document:
+    """The verdict and the headline, with what qualifies them."""
+    metrics = run_metrics(backtest.run)
+    context = wording.context_of(backtest, metrics)
+    return _document(backtest, metrics, [Section("Costs and notes", sentences=context)])
+
+
+def backtest_page(backtest: Backtest) -> Document:
+    run, evidence, metrics = backtest.run, backtest.evidence, run_metrics(backtest.run)
+    trades = trade_columns(run.deals) if run.deals.details else {}
+    sections = [_equity(backtest)]
+    if backtest.candles:
+        sections.append(_candles(run, backtest.candles, trades))
+    sections.append(_months(run))
+    if evidence:
+        luck = {name: lines for name, lines in evidence_sections(evidence).items() if name != "Profit by hour"}
+        if hours := evidence.profit_by_hour if evidence.turnovers else None:
+            caption = "On the bars' own clock. A profit made at the rollover is suspect."
+            columns = Widget("columns", {"x": [f"{hour:02}" for hour in range(len(hours))], "y": hours})
+            sections.append(Section("Profit by hour", caption, columns, is_half=True))
+        sections.append(Section("Skill or luck", sentences=luck, is_half=bool(hours)))
+    sections += [figures_section(metrics), Section("Costs and notes", sentences=wording.context_of(backtest, metrics))]
+    if trades and metrics.total_trades:
+        caption = (
+            "A row for each exit, with its share of the entry's commission, so the rows add up to the net profit. "
+            "Click a heading to sort, or a row to see it among the candles."
+        )
+        data = {"columns": {name: _listed(column) for name, column in trades.items()}, "digits": run.digits}
+        sections.append(Section("Trades", caption, Widget("trades", data)))
+    return _document(backtest, metrics, sections)
+
+
+def _document(backtest: Backtest, metrics: Metrics, sections: list[Section]) -> Document:
+    subject = wording.subject_lines(backtest) + ([f"Result {backtest.id}"] if backtest.id else [])
+    if caveats := wording.caveats(backtest):
+        subject.append(f"{caveats} below")
+    labels = [*verdict_labels(backtest.verdict), *wording.labels_of(backtest)]
+    return Document(wording.title_of(backtest), subject, labels, _tiles(backtest, metrics), sections)
+
+
+def _tiles(backtest: Backtest, m: Metrics) -> list[Tile]:
+    fall = Tile("Equity drawdown", percent(m.equity_dd_relative_pct), f"largest in money {number(m.equity_dd_maximal)}")
+    tiles = [profit_tile(m), fall, *trade_tiles(m)]
+    if evidence := backtest.evidence:
+        held, traders, interval = evidence.buy_and_hold, evidence.random_traders, evidence.return_pct_interval
+        alone = f"{traders.as_good} of {traders.count} random traders did as well" if traders else ""
+        among = f"among the trials; {p_text(evidence.p_value)} alone"
+        chance = p_text(p_value_among(evidence, backtest.other_trials))
+        ends = interval and [number(end, 1, signed=True, unit="%") for end in (interval.low, interval.high)]
+        tiles += [
+            Tile("Luck test", chance, among if backtest.other_trials else alone),
+            Tile(f"Return, {CONFIDENCE_PCT}% interval", " to ".join(ends or [wording.UNDEFINED]), "by block bootstrap"),
+            *(
+                Tile(name, number(outcome.net_profit, signed=True), percent(outcome.return_pct, signed=True))
+                for name, outcome in (("At twice the costs", evidence.at_double_costs), ("Buy and hold", held))
+            ),
+        ]
+    return tiles
+
+
+def _equity(backtest: Backtest) -> Section:
+    run, traders = backtest.run, backtest.evidence and backtest.evidence.random_traders
+    # The deposit stands a second before the first bar, whose own stamp carries the money at its close.
+    time = np.append(run.time[0] - 1, run.time)
+    balance, equity = (np.append(run.deals.deposit, money) for money in (run.balance, run.equity))
+    curves = [Curve("Balance", time, balance, "orange", "steps"), Curve("Equity", time, equity)]
+    widget = curves_widget([*curves, drawdown_curve(time, equity)], band=traders.band if traders else None)
+    caption = "At each bar's close. The headline's drawdown also sees inside the bars. Drag to zoom."
+    return Section("Balance and equity", caption, widget)
+
+
+def _candles(run: Run, candles: Candles, trades: Columns) -> Section:
+    merged = -(-len(run.time) // MOST_POINTS)
+    starts = np.arange(0, len(run.time), merged)
+    prices = {
+        "open": candles.open[starts],
+        "high": np.maximum.reduceat(candles.high, starts),
+        "low": np.minimum.reduceat(candles.low, starts),
+        "close": candles.close[np.append(starts[1:], len(run.time)) - 1],
+    }
+    data = {
+        **{name: column.round(run.digits).tolist() for name, column in prices.items()},
+        "steps": np.diff(run.time[starts], prepend=0).tolist(),
+        "merged": merged,
+        "digits": run.digits,
+    }
+    caption = "Bid prices, so a purchase lies a spread above them. Stops and targets are as at entry and at exit."
+    return Section("Prices and deals", caption, Widget("candles", data, _CANDLE_KEYS if trades else ()))
+
+
+def _months(run: Run) -> Section:
+    months, years = period_returns_pct(run, "M"), period_returns_pct(run, "Y")
+
+    def cell(returns: dict[str, float | None], period: str) -> Cell:
+        if period not in returns:
+            return Cell("")
+        largest = max(abs(each or 0) for each in returns.values())
+        return Cell(number(returns[period], signed=True), (returns[period] or 0) / (largest or 1))
+
+    rows: list[list[str | Cell]] = [
+        [year, *(cell(months, f"{year}-{month:02}") for month in range(1, 13)), cell(years, year)] for year in years
+    ]
+    caption = "The change in equity, in percent. The first and last month may be partial."
+    return Section("Monthly returns", caption, table=[["", *MONTHS, "Year"], *rows])
+
+
+def _listed(column: NDArray[Any]) -> object:
+    if column.dtype.kind == "f":
+        return np.where(np.isnan(column), np.array(None), column.round(10)).tolist()
+    return (column.astype(np.int64) if column.dtype.kind == "M" else column).tolist()

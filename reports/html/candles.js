@@ -1,0 +1,135 @@
+// Candles with the trades on them. The x axis counts bars, so weekends leave no gaps.
+"use strict";
+
+const FIRST_VIEW = 90;
+const MOST_CANDLES = 400;
+const MOST_TRADES = 1000;
+
+/** Returns a function that brings a trade into view. */
+async function drawCandles(box, bars, trades) {
+  const time = runningTotal(bars.steps);
+  const barOf = (seconds) => Math.max(countUpTo(time, seconds) - 1, 0);
+  const [entryBars, exitBars] = ["entry_time", "exit_time"].map((name) => trades?.[name].map(barOf) ?? []);
+  const price = (value) => value.toFixed(bars.digits);
+  const [plot, controls] = [element(box, "div"), element(box, "div", { className: "controls" })];
+  let view;
+
+  function candles(first, end, size) {
+    const trace = { x: [], open: [], high: [], low: [], close: [], text: [] };
+    for (let start = first; start < end; start += size) {
+      const stop = Math.min(start + size, end);
+      const prices = {
+        open: bars.open[start],
+        high: Math.max(...bars.high.slice(start, stop)),
+        low: Math.min(...bars.low.slice(start, stop)),
+        close: bars.close[stop - 1],
+      };
+      for (const name in prices) trace[name].push(prices[name]);
+      trace.x.push(start + (size - 1) / 2);
+      trace.text.push([stamp(time[start]), ...Object.entries(prices).map(([k, v]) => `${k} ${price(v)}`)].join("<br>"));
+    }
+    // Grey, which leaves colour to the trades.
+    const look = (fillcolor) => ({ line: { color: colour("grey"), width: 1 }, fillcolor });
+    const looks = { increasing: look("rgba(0,0,0,0)"), decreasing: look(colour("grey")) };
+    return { type: "candlestick", hoverinfo: "text", ...trace, ...looks };
+  }
+
+  function marks(rows) {
+    const lines = (chosen, from, to, name, dash) => ({
+      x: chosen.flatMap((row) => [entryBars[row] - (dash ? 0.4 : 0), exitBars[row] + (dash ? 0.4 : 0), null]),
+      y: chosen.flatMap((row) => [trades[from][row] ?? trades[to][row], trades[to][row] ?? trades[from][row], null]),
+      mode: "lines",
+      line: { color: tint(name, dash ? 0.6 : 0.8), width: 1.2, dash },
+      hoverinfo: "skip",
+    });
+    const points = (chosen, end, name, symbol, size) => ({
+      x: chosen.map((row) => (end === "entry" ? entryBars : exitBars)[row]),
+      y: chosen.map((row) => trades[`${end}_price`][row]),
+      text: chosen.map(describe),
+      mode: "markers",
+      marker: { color: colour(name), symbol, size, line: { color: colour("card"), width: 0.7 } },
+      hoverinfo: "text",
+    });
+    const [long, short] = ["long", "short"].map((side) => rows.filter((row) => trades.side[row] === side));
+    const [won, lost] = [true, false].map((wins) => rows.filter((row) => trades.net_profit[row] >= 0 === wins));
+    return [
+      lines(rows, "first_stop", "stop", "red", "dot"),
+      lines(rows, "first_target", "target", "green", "dot"),
+      lines(won, "entry_price", "exit_price", "green"),
+      lines(lost, "entry_price", "exit_price", "red"),
+      points(long, "entry", "blue", "triangle-up", 12),
+      points(short, "entry", "orange", "triangle-down", 12),
+      points(won, "exit", "green", "circle", 6),
+      points(lost, "exit", "red", "circle", 6),
+    ];
+  }
+
+  function describe(row) {
+    const levels = ["stop", "target"].filter((name) => trades[name][row] !== null);
+    return [
+      `Ticket ${trades.ticket[row]}: ${trades.side[row]}, ${trades.lots[row]} lots`,
+      `in ${stamp(trades.entry_time[row])} at ${price(trades.entry_price[row])}`,
+      `out ${stamp(trades.exit_time[row])} at ${price(trades.exit_price[row])} (${trades.reason[row]})`,
+      ...levels.map((name) => `${name} ${price(trades[name][row])}`),
+      `net profit ${money(trades.net_profit[row])}`,
+    ].join("<br>");
+  }
+
+  /** The candles and the deals, with as much room again for stops and targets. Farther ones would flatten the rest. */
+  function priceRange(shown, rows, first, end) {
+    const near = [...shown.low, ...shown.high];
+    for (const row of rows) {
+      if (entryBars[row] >= first) near.push(trades.entry_price[row]);
+      if (exitBars[row] < end) near.push(trades.exit_price[row]);
+    }
+    const [low, high] = [Math.min(...near), Math.max(...near)];
+    const height = high - low || 10 ** -bars.digits;
+    const levels = rows.flatMap((row) => [trades.stop[row], trades.target[row]]);
+    const within = levels.filter((level) => level !== null && level > low - height / 2 && level < high + height / 2);
+    return [Math.min(low, ...within) - height / 25, Math.max(high, ...within) + height / 25];
+  }
+
+  function draw(range) {
+    const [from, to] = range ?? [-Infinity, Infinity];
+    const width = Math.min(Math.max(Math.round(to - from), 8), time.length);
+    const first = Math.min(Math.max(Math.round(from + 0.5), 0), time.length - width);
+    const end = first + width;
+    view = { middle: first + width / 2 - 0.5, width };
+    const size = Math.ceil(width / MOST_CANDLES);
+    const inView = [...entryBars.keys()].filter((row) => entryBars[row] < end && exitBars[row] >= first);
+    const rows = inView.length > MOST_TRADES ? [] : inView;
+    status.textContent = [
+      `${stamp(time[first])} to ${stamp(time[end - 1])}`,
+      ...(size * bars.merged > 1 ? [`${count(size * bars.merged)} bars a candle`] : []),
+      `${count(inView.length)} trades${rows.length < inView.length ? ": zoom in to see them" : ""}`,
+    ].join(" · ");
+    const shown = candles(first, end, size);
+    const tickvals = [...new Set([0.08, 0.29, 0.5, 0.71, 0.92].map((share) => first + Math.floor(share * width)))];
+    const ticktext = tickvals.map((bar) => stamp(time[bar]).slice(0, time[end - 1] - time[first] > 2e6 ? 10 : 16));
+    const across = { range: [first - 0.5, end - 0.5], tickvals, ticktext, rangeslider: { visible: false } };
+    const axes = {
+      xaxis: axis({ ...across, zeroline: false }),
+      yaxis: axis({ range: priceRange(shown, rows, first, end), fixedrange: true, tickformat: `.${bars.digits}f` }),
+    };
+    const options = { ...PLOT_OPTIONS, doubleClick: "autosize" };
+    return Plotly.react(plot, [shown, ...marks(rows)], layout({ height: 400, hovermode: "closest", ...axes }), options);
+  }
+
+  const around = (middle, width) => draw([middle - width / 2, middle + width / 2]);
+  const moves = {
+    "‹ Earlier": () => around(view.middle - 0.8 * view.width, view.width),
+    "Later ›": () => around(view.middle + 0.8 * view.width, view.width),
+    "Zoom in": () => around(view.middle, view.width / 2),
+    "Zoom out": () => around(view.middle, view.width * 2),
+    All: () => draw(null),
+  };
+  for (const [textContent, onclick] of Object.entries(moves)) element(controls, "button", { textContent, onclick });
+  const status = element(controls, "span");
+
+  await around(exitBars.at(-1) ?? time.length, FIRST_VIEW);
+  afterZoom(plot, draw);
+  return (row) => {
+    around((entryBars[row] + exitBars[row]) / 2, Math.max(1.5 * (exitBars[row] - entryBars[row]), FIRST_VIEW / 3));
+    box.scrollIntoView({ block: "center" });
+  };
+}

@@ -1,0 +1,139 @@
+// Curves and columns. A chart draws only what its width can show, and draws again after each zoom.
+"use strict";
+
+const SLICES = 700;
+const PLOT_OPTIONS = { responsive: true, displayModeBar: false, showTips: false };
+
+const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`).trim();
+const tint = (name, opacity) =>
+  `rgba(${colour(name).match(/\w\w/g).map((pair) => parseInt(pair, 16))},${opacity})`;
+// Times are on the bars' own clock, so the reader's zone must not move them.
+const stamp = (seconds) => new Date(seconds * 1000).toISOString().slice(0, 19).replace("T", " ");
+const secondsOf = (text) => Date.parse(`${text}${" 00:00:00".slice(text.length - 10)}Z`.replace(" ", "T")) / 1000;
+
+function runningTotal(steps) {
+  let total = 0;
+  return steps.map((step) => (total += step));
+}
+
+/** How many of the sorted values are at most `value`. */
+function countUpTo(sorted, value) {
+  let [low, high] = [0, sorted.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (sorted[middle] <= value) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+function element(parent, tag, properties = {}) {
+  return parent.appendChild(Object.assign(document.createElement(tag), properties));
+}
+
+function axis(settings) {
+  return { gridcolor: colour("rule"), zerolinecolor: colour("grey"), automargin: true, ...settings };
+}
+
+function layout(settings) {
+  return {
+    margin: { l: 58, r: 12, t: 10, b: 28 },
+    showlegend: false,
+    paper_bgcolor: "rgba(0,0,0,0)",
+    plot_bgcolor: "rgba(0,0,0,0)",
+    font: { family: getComputedStyle(document.body).fontFamily, size: 11.5, color: colour("faint") },
+    hoverlabel: { bgcolor: colour("card"), bordercolor: colour("grey"), font: { color: colour("ink") }, namelength: 60 },
+    ...settings,
+  };
+}
+
+/** Calls `draw` with the x axis's new range, or with null once it is reset. */
+function afterZoom(plot, draw) {
+  plot.on("plotly_relayout", (change) => {
+    if (change["xaxis.autorange"]) draw(null);
+    else if (Object.keys(change).some((key) => key.startsWith("xaxis.range"))) draw(plot.layout.xaxis.range);
+  });
+}
+
+/** The ends, and the lowest and highest point of each slice: thinning by stride would hide a sharp fall. */
+function extremes(values, first, end) {
+  const size = Math.ceil((end - first) / SLICES);
+  const kept = new Set([first, end - 1]);
+  for (let start = first; start < end; start += size) {
+    let [lowest, highest] = [start, start];
+    for (let row = start; row < Math.min(start + size, end); row++) {
+      if (values[row] < values[lowest]) lowest = row;
+      if (values[row] > values[highest]) highest = row;
+    }
+    kept.add(lowest).add(highest);
+  }
+  return [...kept].sort((a, b) => a - b);
+}
+
+function curveStyle(curve) {
+  const color = colour(curve.colour);
+  return {
+    line: { line: { color, width: 1.8 } },
+    thin: { line: { color: tint(curve.colour, 0.7), width: 1.2 } },
+    steps: { line: { color, width: 1.2, shape: "hv" } },
+    dots: { mode: "lines+markers", line: { color, width: 1.8 }, marker: { size: 5 } },
+    star: { mode: "markers", marker: { color, size: 13, symbol: "diamond" } },
+    fall: { yaxis: "y2", line: { color, width: 1 }, fill: "tozeroy", fillcolor: tint(curve.colour, 0.2) },
+  }[curve.style];
+}
+
+function bandTraces(band, from, to) {
+  const rows = [Math.max(countUpTo(band.time, from) - 1, 0), countUpTo(band.time, to) + 1];
+  const level = (name, settings) => ({
+    x: band.time.slice(...rows).map(stamp),
+    y: band[name].slice(...rows),
+    mode: "lines",
+    line: { width: 0 },
+    hoverinfo: "skip",
+    ...settings,
+  });
+  const shade = { fill: "tonexty", fillcolor: tint("grey", 0.17) };
+  const median = { line: { color: colour("grey"), width: 1, dash: "dash" } };
+  return [level("p5"), level("p95", shade), level("p25"), level("p75", shade), level("median", median)];
+}
+
+async function drawCurves(plot, { curves, band, xTitle }) {
+  const [toAxis, fromAxis] = xTitle ? [Number, Number] : [stamp, secondsOf];
+  const hasFall = curves.some((curve) => curve.style === "fall");
+  for (const curve of curves) curve.x = runningTotal(curve.steps);
+
+  function draw(range) {
+    const [from, to] = range ? range.map(fromAxis) : [-Infinity, Infinity];
+    const traces = curves.map((curve) => {
+      const first = Math.max(countUpTo(curve.x, from) - 1, 0);
+      const rows = extremes(curve.y, first, Math.min(countUpTo(curve.x, to) + 1, curve.x.length));
+      const points = { x: rows.map((row) => toAxis(curve.x[row])), y: rows.map((row) => curve.y[row]) };
+      return { name: curve.name, mode: "lines", yhoverformat: ",.2f", ...points, ...curveStyle(curve) };
+    });
+    const across = xTitle ? { title: { text: xTitle } } : { type: "date", hoverformat: "%Y-%m-%d %H:%M" };
+    const axes = {
+      xaxis: axis({ ...across, anchor: hasFall ? "y2" : "y", ...(range ? { range } : { autorange: true }) }),
+      yaxis: axis({ domain: [hasFall ? 0.27 : 0, 1], fixedrange: true, tickformat: ",~f" }),
+      ...(hasFall && { yaxis2: axis({ domain: [0, 0.21], fixedrange: true, ticksuffix: "%", nticks: 4 }) }),
+    };
+    const hover = { hovermode: curves.length > 8 ? "closest" : "x unified" };
+    const all = [...(band ? bandTraces(band, from, to) : []), ...traces];
+    return Plotly.react(plot, all, layout({ height: hasFall ? 400 : 320, ...hover, ...axes }), {
+      ...PLOT_OPTIONS,
+      doubleClick: "autosize",
+    });
+  }
+
+  await draw(null);
+  afterZoom(plot, draw);
+}
+
+function drawColumns(plot, { x, y }) {
+  const color = y.map((value) => colour(value < 0 ? "red" : "green"));
+  const trace = { type: "bar", x, y, marker: { color }, hovertemplate: "%{x}:00  %{y:,.2f}<extra></extra>" };
+  const axes = {
+    xaxis: axis({ type: "category", fixedrange: true, tickangle: 0, dtick: 2 }),
+    yaxis: axis({ fixedrange: true, tickformat: ",~f" }),
+  };
+  return Plotly.newPlot(plot, [trace], layout({ height: 230, ...axes }), PLOT_OPTIONS);
+}

@@ -1,0 +1,114 @@
+"""One backtest for agents and strategies alike, counted among the workspace's trials and stored there."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from tradesim.api.backtesting import backtest_strategy
+from tradesim.api.markets import load_market
+from tradesim.api.reporting import Folder, Result
+from tradesim.errors import TradesimError
+from tradesim.market.bars import format_time
+from tradesim.market.market import Market
+from tradesim.market.spans import Moment
+from tradesim.progress import SILENT, Progress
+from tradesim.results import Backtest
+from tradesim.studies.tried import trials_on, tuned_until
+from tradesim.workspace.cards import model_shelf
+from tradesim.workspace.folder import Workspace
+from tradesim.workspace.results import other_trials, save_result
+
+if TYPE_CHECKING:
+    from tradesim.agents import AgentName
+    from tradesim.api.markets import Source
+
+
+class NotStoredError(TradesimError):
+    """The test ran, but the workspace could not take it. ``result`` is the test."""
+
+    def __init__(self, message: str, result: Result) -> None:
+        super().__init__(message)
+        self.result = result
+
+
+def backtest(
+    data: "Market | Source | None" = None,
+    *,
+    agent: "AgentName | None" = None,
+    model: str | None = None,
+    strategy: str | type[Any] | None = None,
+    policy: Any = None,
+    env: Any = None,
+    start: Moment = None,
+    end: Moment = None,
+    settings: Mapping[str, object] | None = None,
+    recipe: str | None = None,
+    sample: bool = False,
+    engine: str = "backtrader",
+    seed: int | None = None,
+    device: str = "auto",
+    workspace: Folder | None = None,
+    progress: Progress = SILENT,
+    **market_options: Any,
+) -> Result:
+    """Test an ``agent``, a stored ``model`` or a ``strategy``, as ``tradesim backtest`` does.
+
+    ``data`` is a DataFrame, a file or a market, and by default the synthetic market. ``market_options`` are those of
+    ``load_market``, such as ``symbol`` and ``spread``. ``settings`` are an agent's, or a strategy's parameters.
+    A ``policy`` is one that another library trained in ``env``, one of tradesim's Gymnasium environments.
+    """
+    if (policy is None) != (env is None) or (policy is not None and (settings or recipe or sample)):
+        raise TradesimError(
+            "A policy needs env, the environment that it was trained in, and takes its settings from it."
+        )
+    if bool(strategy) + bool(agent or model) + (policy is not None) != 1:
+        raise TradesimError("Say what to test: either --agent (or --model), or --strategy.")
+    if strategy and (recipe or sample or engine != "backtrader"):
+        raise TradesimError("--recipe, --sample and --engine batch are for agents. A strategy runs on Backtrader.")
+    if isinstance(data, Market) and market_options:
+        raise TradesimError(f"A market has its own terms. Give {', '.join(market_options)} to load_market instead.")
+    folder = Workspace(workspace)
+    market = data if isinstance(data, Market) else load_market(data, **market_options)
+    if strategy:
+        tested = backtest_strategy(market, strategy, start=start, end=end, parameters=settings, seed=seed)
+    elif policy is not None:
+        from tradesim.api.policy_testing import backtest_policy
+
+        tested = backtest_policy(market, policy, env, start=start, end=end, engine=engine)
+    else:
+        from tradesim.api.agent_testing import backtest_agent  # Only agents wait for torch.
+
+        tested = backtest_agent(
+            market,
+            agent,
+            model=model,
+            start=start,
+            end=end,
+            sample=sample,
+            engine=engine,
+            recipe=recipe,
+            settings=settings,
+            seed=seed,
+            device=device,
+            workspace=workspace,
+            progress=progress,
+        )
+    tested = _among_trials(folder, market, tested)
+    try:
+        return Result(replace(tested, id=save_result(folder, tested)))
+    except TradesimError as error:
+        raise NotStoredError(str(error), Result(tested)) from error
+
+
+def _among_trials(workspace: Workspace, market: Market, tested: Backtest) -> Backtest:
+    """With what the workspace knows: the tests and tunings on these bars, and whether a tuning picked this trader."""
+    time, models = tested.run.time, model_shelf(workspace)
+    span = market.span_between(int(time[0]), int(time[-1]) + 1)
+    tested = replace(tested, other_trials=other_trials(workspace, tested) + len(trials_on(workspace, market, span)))
+    with workspace.unchanging():
+        entry = models.find(tested.model.id) if tested.model else None
+        tuned_to = tuned_until(workspace, market, models.card(entry).settings if entry else tested.parameters)
+    if tuned_to is None or time[0] >= tuned_to:
+        return tested
+    note = f"A tuning picked these settings on the bars before {format_time(tuned_to)}. Test on later ones."
+    return replace(tested, in_sample=True, notes=(note, *tested.notes))

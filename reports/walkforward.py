@@ -80,33 +80,23 @@ def summary(study: WalkForward) -> str:
     return text + f" {counted(len(study.failures), 'job')} failed." * bool(study.failures)
 
 
-def aligned(table: Table) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    return ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in table]
-
-
 def show_walk_forward(study: WalkForward, console: Console) -> None:
     page = Page(console)
     show_backtest(study.backtest, console)
-    console.line()
-    heading, *lines = aligned(fold_table(study))
-    page.unfolded(heading, "bold")
-    for line, test in zip(lines, study.seeds[0].folds, strict=True):
-        page.unfolded(line)
-        if test.chosen:
-            page.line(f"      chose {spelled(test.chosen)}", "dim")
-    sections = {"Failed": [f"{name}: {cause}" for name, cause in study.failures.items()]}
+    page.table(fold_table(study))
+    tests = enumerate(study.seeds[0].folds, 1)
+    sections: dict[str, Sequence[str]] = {
+        f"Fold {fold} chose": [spelled(test.chosen)] for fold, test in tests if test.chosen
+    }
+    sections["Failed"] = [f"{name}: {cause}" for name, cause in study.failures.items()]
     if len(study.seeds) > 1:
-        console.line()
-        for index, line in enumerate(aligned(seed_table(study))):
-            page.unfolded(line, "bold" if index in (0, len(study.seeds) + 1) else "")
+        page.table(seed_table(study))
         sections["IQM"] = [
             "The mean of the middle half of the seeds. Its interval shows the luck of training only, since every "
             "seed met the same bars, and it is too narrow with fewer than 5 seeds."
         ]
     if any(sections.values()):
-        page.context({label: tuple(sentences) for label, sentences in sections.items()})
-    console.line()
+        page.context(sections)
     page.warning("WALK-FORWARD", summary(study), "red" if study.failures else "cyan")
 
 

@@ -1,22 +1,24 @@
 """An agent in a study."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
+from typing import Any
 
 from tradesim.account.actions import ActionRules
 from tradesim.account.books import read_run
 from tradesim.account.stepping import close_out_all
-from tradesim.agents import find_agent
+from tradesim.agents import AgentName, find_agent
 from tradesim.api.sizes import check_training
 from tradesim.engines.batch import Decide, play
 from tradesim.market.features import first_tradable_bar
 from tradesim.market.market import Market
+from tradesim.plugins import names_a_file
 from tradesim.progress import Progress
 from tradesim.results import Run
-from tradesim.studies.code import Code
 from tradesim.studies.executors import Outcome
 from tradesim.studies.gpus import job_device
+from tradesim.studies.parcel import Parcel
 from tradesim.studies.ranges import Between, Space, Values
 from tradesim.studies.statistics import equity_changes, sharpe_per_bar
 from tradesim.studies.stitching import Leg, funded, leg_of
@@ -33,21 +35,23 @@ class StudiedAgent:
     engine = "batch"
     is_random = True
 
-    def __init__(self, agent: str, recipe: str, settings: Mapping[str, object], device: str) -> None:
-        self._code, self._recipe, self._fixed, self._device = Code.of(agent), recipe, dict(settings), device
+    def __init__(self, agent: AgentName, recipe: str, settings: Mapping[str, object], device: str) -> None:
+        self._agent, self._recipe, self._fixed, self._device = agent, recipe, dict(settings), device
+        self._parcels: dict[str, Parcel] = {}
+        """The files of the agent, and of any features and reward that its settings name."""
         with self._loaded({}) as (kind, _):
             self.name = kind.name
 
     def identity(self) -> list[object]:
-        return [self._code.digest, self.settings({})]
+        return [self.name, self.settings({}), sorted(parcel.digest for parcel in self._parcels.values())]
 
     def settings(self, values: Values) -> Values:
         with self._loaded(values) as (_, settings):
             return settings.model_dump(mode="json")
 
     def changes(self, values: Values) -> Values:
-        with self._loaded(values) as (kind, settings):
-            return settings.model_dump(mode="json", include={*kind.recipes[self._recipe], *self._fixed, *values})
+        with self._loaded(values) as (kind, _):
+            return {**kind.recipes[self._recipe], **self._fixed, **values}
 
     def check(self, space: Space) -> None:
         for name, each in space.items():
@@ -133,9 +137,19 @@ class StudiedAgent:
 
     @contextmanager
     def _loaded(self, values: Values) -> Iterator[tuple[Agent, TrainingSettings]]:
-        with self._code.at_hand() as name:
-            kind = find_agent(name)
-            yield kind, kind.settings(self._recipe, self._fixed | values)
+        with ExitStack() as stack:
+
+            def at_hand(value: Any) -> Any:
+                if isinstance(value, list | tuple):
+                    return list(map(at_hand, value))
+                if not (isinstance(value, str) and names_a_file(value)):
+                    return value
+                if value not in self._parcels:
+                    self._parcels[value] = Parcel.of(value)
+                return stack.enter_context(self._parcels[value].at_hand())
+
+            kind, given = find_agent(at_hand(self._agent)), self._fixed | values
+            yield kind, kind.settings(self._recipe, {name: at_hand(value) for name, value in given.items()})
 
 
 def _packed(policy: Policy, values: Values) -> Outcome:

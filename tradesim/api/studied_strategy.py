@@ -7,6 +7,8 @@ from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any
 
+import backtrader as bt
+
 from tradesim.account.books import read_run
 from tradesim.engines.cerebro import Broker, run_strategy
 from tradesim.engines.cerebro.running import _check_parameters as check_parameters
@@ -15,8 +17,8 @@ from tradesim.market.market import Market
 from tradesim.progress import Progress
 from tradesim.results import Run
 from tradesim.strategies import BUILT_IN, find_strategy
-from tradesim.studies.code import Code
 from tradesim.studies.executors import Outcome
+from tradesim.studies.parcel import Parcel
 from tradesim.studies.ranges import Space, Values, spelled
 from tradesim.studies.statistics import equity_changes, sharpe_per_bar
 from tradesim.studies.stitching import Leg, funded, leg_of
@@ -29,11 +31,13 @@ class StudiedStrategy:
     engine = "backtrader"
 
     def __init__(self, strategy: str | type[Any], parameters: Mapping[str, object]) -> None:
+        if not (isinstance(strategy, str) or (isinstance(strategy, type) and issubclass(strategy, bt.Strategy))):
+            raise TradesimError(f"{strategy!r} is no strategy's name, and no subclass of backtrader.Strategy.")
         strategy = next((name for name, kind in BUILT_IN.items() if kind is strategy), strategy)
         self.name = strategy if isinstance(strategy, str) else strategy.__name__
-        self._source = Code.of(strategy) if isinstance(strategy, str) else strategy
+        self._source = Parcel.of(strategy) if isinstance(strategy, str) else strategy
         # What a class in memory depends on cannot be known, so nothing stored is ever taken for its work.
-        self._digest = self._source.digest if isinstance(self._source, Code) else uuid.uuid4().hex
+        self._digest = self._source.digest if isinstance(self._source, Parcel) else uuid.uuid4().hex
         self._fixed = dict(parameters)
         with self._loaded() as kind:
             check_parameters(kind, parameters)
@@ -122,7 +126,7 @@ class StudiedStrategy:
     def _loaded(self) -> Iterator[type[Any]]:
         """Most strategies print, and a study runs one hundreds of times."""
         with Path(os.devnull).open("w", encoding="utf-8") as nowhere, redirect_stdout(nowhere):
-            if isinstance(self._source, Code):
+            if isinstance(self._source, Parcel):
                 with self._source.at_hand() as name:
                     yield find_strategy(name)
             else:

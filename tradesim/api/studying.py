@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
+from tradesim.agents import AgentName
 from tradesim.api.checks import MAX_SEED, check_range
 from tradesim.errors import TradesimError
 from tradesim.market.market import Market
@@ -67,7 +68,7 @@ class Trader(Protocol):
 
 
 def find_trader(
-    agent: str | None,
+    agent: "AgentName | None",
     strategy: str | type[Any] | None,
     recipe: str | None,
     settings: Mapping[str, object] | None,

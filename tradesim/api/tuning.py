@@ -9,6 +9,7 @@ from functools import partial
 from statistics import median
 from typing import Any
 
+from tradesim.agents import AgentName
 from tradesim.api.backtesting import result
 from tradesim.api.checks import check_range, check_seed
 from tradesim.api.studying import Trader, find_trader, study_facts
@@ -49,7 +50,7 @@ _FEWEST_TO_PRUNE_BY = 4
 
 def tune(
     market: Market,
-    agent: str | None = None,
+    agent: "AgentName | None" = None,
     *,
     strategy: str | type[Any] | None = None,
     vary: Vary | None = None,
@@ -100,7 +101,8 @@ def tune(
         raise TradesimError(f"Every trial failed. The first, with {spelled(done[0].values)}: {done[0].failure}")
 
     winner, fitted = best
-    remember(folder, market, validation, bench.id, trader.name, picked=[winner.values])
+    picked = {name: value for name, value in trader.settings(winner.values).items() if name in space}
+    remember(folder, market, validation, bench.id, trader.name, picked=[picked])
     run = trader.trade(market, validation, fitted, seed, market.terms.deposit).run
     notes = [f"The ranges hold only {counted(len(done), 'combination')}, and all were tried."] * (len(done) < trials)
     chosen = trader.changes(winner.values)

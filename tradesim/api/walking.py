@@ -7,9 +7,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from tradesim.agents import AgentName
 from tradesim.api.backtesting import result, shortfalls
 from tradesim.api.checks import check_range
 from tradesim.api.studying import Trader, figures_of, find_trader, seed_numbers, study_facts
+from tradesim.api.testing import keep
 from tradesim.errors import TradesimError
 from tradesim.evidence.assess import assess
 from tradesim.evidence.costs import net_profit
@@ -39,7 +41,7 @@ _FAILED, _RUINED = "its job failed", "no money was left"
 
 def walk_forward(
     market: Market,
-    agent: str | None = None,
+    agent: "AgentName | None" = None,
     *,
     strategy: str | type[Any] | None = None,
     start: Moment = None,
@@ -63,7 +65,7 @@ def walk_forward(
     """Test from ``start`` to ``end`` in folds. With no ``start``, on the last fifth of the bars.
 
     Each fold trains the agent afresh, or picks the strategy's parameters from ``vary``, on bars before its own.
-    ``settings`` are the agent's settings or the strategy's fixed parameters.
+    ``settings`` are the agent's settings or the strategy's fixed parameters. The stitched run is stored as a result.
     """
     check_range("--folds", folds, 1, folding.MAX_FOLDS)
     check_range("--test-bars", test_bars, folding.LEAST_TEST_BARS, _MAX_BARS)
@@ -112,7 +114,7 @@ def walk_forward(
         walks.append(_walk(market, trader, plan, number, [fitted.get((number, fold)) for fold in plan]))
     progress.advance("Testing", len(kept), len(kept))
 
-    notes = [*_failure_notes(numbers, walks), *_refusal_notes(fitted, candidates), *notes]
+    notes = [*_failure_notes(numbers, walks), _design_note(walks), *_refusal_notes(fitted, candidates), *notes]
     notes += shortfalls(market, span, start, end)
     unvaried = {name: value for name, value in trader.settings({}).items() if name not in space}
     tuned_to = tuned_until(folder, market, unvaried)
@@ -123,11 +125,12 @@ def walk_forward(
         )
     shown = {**({"recipe": recipe or "default", **(settings or {})} if agent else trader.settings({}))}
     shown |= dict.fromkeys(space, "chosen in each fold") | ({"seed": kept[0]} if trader.is_random else {})
-    code = json.dumps([trader.identity(), candidates, plan if agent or space else tests], sort_keys=True, default=repr)
+    design = [trader.identity(), candidates, plan, kept[0] if trader.is_random else None]
+    code = json.dumps(design, sort_keys=True, default=repr)
     tested = result(market, span, walks[0].run, trader.name, trader.engine, shown, notes, code=code)
     tried = other_trials(folder, tested) + len(trials_on(folder, market, span))
     return WalkForward(
-        backtest=replace(tested, in_sample=in_sample, other_trials=tried),
+        backtest=keep(folder, replace(tested, in_sample=in_sample, other_trials=tried)).backtest,
         folds=tuple(_dates(market, fold) for fold in plan),
         seeds=tuple(walks),
         anchored=anchored,
@@ -177,6 +180,19 @@ def _dates(market: Market, fold: Fold) -> FoldDates:
     time, training = market.bars.time, fold.training
     trained = (int(time[training.start]), market.end_time(training)) if training else (None, None)
     return FoldDates(fold.number, *trained, int(time[fold.test.start]), market.end_time(fold.test))
+
+
+def _design_note(walks: Sequence[SeedWalk]) -> str:
+    """For wherever the stitched run is shown without its study."""
+    note, returns = (
+        f"A walk-forward of {counted(len(walks[0].folds), 'fold')}.",
+        [walk.figures["return_pct"] or 0 for walk in walks],
+    )
+    if len(walks) == 1:
+        return note
+    return (
+        f"{note} This is the first of {len(walks)} seeds, which returned {min(returns):+.2f}% to {max(returns):+.2f}%."
+    )
 
 
 def _failure_notes(numbers: range, walks: Sequence[SeedWalk]) -> list[str]:

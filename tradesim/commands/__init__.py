@@ -16,6 +16,8 @@ COMMANDS = (
     "reproduce",
     "data",
     "report",
+    "compare",
+    "export",
     "models",
     "passes",
     "results",

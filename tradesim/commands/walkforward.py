@@ -5,8 +5,9 @@ from typing import Any
 
 import click
 
+from tradesim.commands.backtest import check_out
 from tradesim.commands.options import FILE, market_options, settings_options
-from tradesim.commands.studies import check_out, executor_options, study_arguments, trader_options
+from tradesim.commands.studies import executor_options, study_arguments, trader_options
 
 
 @click.command()
@@ -42,18 +43,15 @@ def walkforward(as_json: bool, out: Path | None, **arguments: Any) -> None:
     from tradesim.reports.files import json_text
     from tradesim.reports.progress import terminal_progress
     from tradesim.reports.walkforward import show_walk_forward, walk_forward_json, write_walk_forward
-    from tradesim.workspace.folder import Workspace
-    from tradesim.workspace.results import save_result
 
     given = study_arguments(arguments, "folds", "test_bars", "train_bars", "gap_bars", "anchored", "seeds")
     with terminal_progress() as progress:
         study = walk_forward(load_market(**arguments), **given, progress=progress)
     try:
-        save_result(Workspace(given.get("workspace")), study.backtest)
+        if out:
+            write_walk_forward(study, out)
     finally:
         if as_json:
             click.echo(json_text(walk_forward_json(study)))
         else:
             show_walk_forward(study, Console())
-        if out:
-            write_walk_forward(study, out)

@@ -63,6 +63,7 @@ class Cluster(Executor):
     def _results(self, jobs: Sequence[Job], progress: Progress) -> Results:
         """Each job carries its bars, so only a few more are sent than the workers can take."""
         waiting, sent, alone_since = deque(jobs), dict[Any, Job](), None
+        any_done = threading.Event()
         while waiting or sent:
             if self._client.status != "running":
                 raise ConnectionError
@@ -81,10 +82,11 @@ class Cluster(Executor):
                 except Exception as error:
                     yield job, Failure(f"it cannot be sent to another process: {error}")
                 else:
-                    sent[self._submit(packed)] = job
-            with suppress(TimeoutError):
-                if sent:
-                    self._dask.wait(list(sent), _POLL_SECONDS, return_when="FIRST_COMPLETED")
+                    sent[future := self._submit(packed)] = job
+                    future.add_done_callback(lambda _: any_done.set())
+            if sent:
+                any_done.wait(_POLL_SECONDS)
+            any_done.clear()
             for future in [future for future in sent if future.status not in ("pending", "lost")]:
                 yield sent.pop(future), self._outcome(future)
 

@@ -78,5 +78,5 @@ def market_before(market: Market, end_bar: int) -> Market:
 
     tape = market.tape[:end_bar]
     fine = market.fine[: int(np.max((tape["first_fine"] + tape["fine_count"]) * (tape["fine_count"] > 0), initial=0))]
-    bars, clock, conversion = cut(market.bars), cut(market.clock), cut(market.conversion)
-    return replace(market, bars=bars, clock=clock, conversion=conversion, tape=tape, fine=fine)
+    bars = replace(cut(market.bars), extra={title: column[:end_bar] for title, column in market.bars.extra.items()})
+    return replace(market, bars=bars, clock=cut(market.clock), conversion=cut(market.conversion), tape=tape, fine=fine)

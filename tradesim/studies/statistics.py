@@ -83,13 +83,16 @@ class Deflated(NamedTuple):
 def deflated_sharpe(changes: Floats, scores: Sequence[float], trials: int) -> Deflated:
     """Bailey and López de Prado (2014), for the best trial's ``changes`` among trials with these Sharpe ratios.
 
-    A search that homes in makes its trials alike, and their variance too small. So it counts as no less than the
-    variance that sampling alone gives a Sharpe ratio.
+    The trials' deviation stands for luck. It is taken from their median deviation, or a real edge would count against
+    itself, and is never below what sampling alone gives, since a search that homes in makes its trials alike. A few
+    lucky wins look like a favourable skew, so the shape of the returns may lower the figure but never raise it.
     """
-    variance = max(float(np.var(scores, ddof=1)) if len(scores) > 1 else 0.0, 1 / (len(changes) - 1))
-    benchmark, sharpe = math.sqrt(variance) * expected_best(trials), sharpe_per_bar(changes)
+    scatter = float(np.median(np.abs(np.subtract(scores, np.median(scores)))) / ndtri(0.75))
+    deviation = max(scatter, 1 / math.sqrt(len(changes) - 1))
+    benchmark, sharpe = deviation * expected_best(trials), sharpe_per_bar(changes)
     if not changes.std() > 1e-9:
         return Deflated(0.0, benchmark)
     standardised = (changes - changes.mean()) / changes.std()
     skewness, kurtosis = float(np.mean(standardised**3)), float(np.mean(standardised**4))
-    return Deflated(probabilistic_sharpe(sharpe, benchmark, len(changes), skewness, kurtosis), benchmark)
+    shapes = ((skewness, kurtosis), (0.0, 3.0))
+    return Deflated(min(probabilistic_sharpe(sharpe, benchmark, len(changes), *shape) for shape in shapes), benchmark)

@@ -78,5 +78,5 @@ class Tuning:
             return f"No evidence of an edge: luck could explain {among} ({ratio}, under {least:.2f})."
         checked = verdict(tested.evidence, tested.run, in_sample=False, other_trials=tested.other_trials)
         if not checked.startswith(EDGE):
-            return f"{checked.partition(';')[0]}, despite a {ratio}."
+            return f"{checked.partition(';')[0]}, despite a deflated Sharpe ratio of {self.deflated_text}."
         return f"{EDGE} on the validation bars: luck hardly explains {among} ({ratio}). Confirm it on later bars."

@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import Self
 
 from tradesim.errors import TradesimError
-from tradesim.plugins import names_a_file
+from tradesim.plugins import names_a_file, read_source, split_name
 
 MAX_BYTES = 20_000_000
 
 
 @dataclass(frozen=True)
-class Code:
+class Parcel:
     name: str
     """As the user gave it. A built-in's name needs no files."""
     folder: str = ""
@@ -28,7 +28,7 @@ class Code:
     def of(cls, name: str) -> Self:
         if not names_a_file(name):
             return cls(name)
-        path = Path(_split(name)[0]).expanduser().resolve()
+        path = Path(split_name(name)[0]).expanduser().resolve()
         return cls(name, str(path.parent), _with_imports(path))
 
     @property
@@ -36,7 +36,7 @@ class Code:
         """It changes with the code, and not with the folder that the code is in."""
         if not self.files:
             return self.name.lower()
-        return hashlib.sha256(repr([_split(self.name)[1], *self.files.items()]).encode()).hexdigest()[:32]
+        return hashlib.sha256(repr([split_name(self.name)[1], *self.files.items()]).encode()).hexdigest()[:32]
 
     @contextmanager
     def at_hand(self) -> Iterator[str]:
@@ -53,7 +53,7 @@ class Code:
                     (folder / name).write_bytes(source)
             stack.enter_context(self._forgotten_afterwards(folder))
             try:
-                yield str(folder / next(iter(self.files))) + _split(self.name)[1]
+                yield str(folder / next(iter(self.files))) + self.name.removeprefix(split_name(self.name)[0])
             except TradesimError as error:
                 raise TradesimError(str(error).replace(str(folder), self.folder)) from error
 
@@ -63,6 +63,8 @@ class Code:
         known, was_on_path, writes_bytecode = set(sys.modules), str(folder) in sys.path, sys.dont_write_bytecode
         own = {Path(name).parts[0].removesuffix(".py") for name in list(self.files)[1:]}
         sys.dont_write_bytecode = writes_bytecode or bool(own)  # It would miss a quick edit of the same length.
+        if not was_on_path:
+            sys.path.append(str(folder))
         try:
             yield
         finally:
@@ -73,12 +75,6 @@ class Code:
             if not was_on_path and str(folder) in sys.path:
                 sys.path.remove(str(folder))
             sys.path_importer_cache.pop(str(folder), None)
-
-
-def _split(name: str) -> tuple[str, str]:
-    """The file, and ``:Class`` if there is one."""
-    cut = len(name) if name.lower().endswith(".py") else name.rindex(":")
-    return name[:cut], name[cut:]
 
 
 def _read(path: Path) -> bytes | None:
@@ -93,10 +89,7 @@ def _with_imports(main: Path) -> dict[str, bytes]:
     for path in waiting:
         if (name := path.relative_to(folder).as_posix()) in files:
             continue
-        try:
-            files[name] = source = path.read_bytes()
-        except OSError as error:
-            raise TradesimError(f"Cannot read {path}: {error.strerror}.") from error
+        files[name] = source = read_source(path)
         if (size := size + len(source)) > MAX_BYTES:
             raise TradesimError(f"{main.name} and the modules beside it that it imports exceed {MAX_BYTES:,} bytes.")
         for module in sorted(_imported(source) - {"tradesim", *sys.stdlib_module_names}):

@@ -118,6 +118,7 @@ def test_the_settings_file_repeats_the_best_trial(tmp_path):
     assert "in-sample" in (tmp_path / "out" / "best.toml").read_text()
     tested = printed("backtest", *data, "--config", report["settings_file"], "--to", report["untouched_from"])
     assert tested["metrics"] == report["validation"]["metrics"]
+    assert tested["in_sample"]
 
 
 def test_an_agents_settings_file_trains(tmp_path):

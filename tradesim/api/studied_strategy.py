@@ -105,7 +105,8 @@ class StudiedStrategy:
                 brokers.append(strategy.broker)  # Only its account knows the peak that equity reached inside a bar.
                 kind.start(strategy)
 
-            watched = type(kind)(kind.__name__, (kind,), {"start": start, "__module__": __name__})
+            subclass: Any = type(kind)
+            watched = subclass(kind.__name__, (kind,), {"start": start, "__module__": __name__})
             try:
                 run = self._run(watched, funded(market, balance), span, fitted.values["chosen"], seed)
             except TradesimError:

@@ -11,7 +11,6 @@ from tradesim.agents import AgentName
 from tradesim.api.backtesting import result, shortfalls
 from tradesim.api.checks import check_range
 from tradesim.api.studying import Trader, figures_of, find_trader, seed_numbers, study_facts
-from tradesim.api.testing import keep
 from tradesim.errors import TradesimError
 from tradesim.evidence.assess import assess
 from tradesim.evidence.costs import net_profit
@@ -29,7 +28,7 @@ from tradesim.studies.tried import trials_on, tuned_until
 from tradesim.studies.walk import FoldDates, FoldTest, SeedWalk, WalkForward
 from tradesim.text import counted
 from tradesim.workspace.folder import Workspace
-from tradesim.workspace.results import other_trials
+from tradesim.workspace.results import other_trials, save_result
 
 DEFAULT_SEEDS = 3
 MAX_TRAININGS = 5_000
@@ -108,7 +107,7 @@ def walk_forward(
     # Whether a job fails depends on no tested bar, so leaving its seed out favours no result.
     whole = [number for number in numbers if all((number, fold) in fitted for fold in plan)]
     kept = whole or [number for number in numbers if any((number, fold) in fitted for fold in plan)]
-    walks = []
+    walks: list[SeedWalk] = []
     for number in kept:
         progress.advance("Testing", len(walks), len(kept))
         walks.append(_walk(market, trader, plan, number, [fitted.get((number, fold)) for fold in plan]))
@@ -129,8 +128,9 @@ def walk_forward(
     code = json.dumps(design, sort_keys=True, default=repr)
     tested = result(market, span, walks[0].run, trader.name, trader.engine, shown, notes, code=code)
     tried = other_trials(folder, tested) + len(trials_on(folder, market, span))
+    tested = replace(tested, in_sample=in_sample, other_trials=tried)
     return WalkForward(
-        backtest=keep(folder, replace(tested, in_sample=in_sample, other_trials=tried)).backtest,
+        backtest=replace(tested, id=save_result(folder, tested)),
         folds=tuple(_dates(market, fold) for fold in plan),
         seeds=tuple(walks),
         anchored=anchored,
@@ -178,8 +178,8 @@ def _walk(
 
 def _dates(market: Market, fold: Fold) -> FoldDates:
     time, training = market.bars.time, fold.training
-    trained = (int(time[training.start]), market.end_time(training)) if training else (None, None)
-    return FoldDates(fold.number, *trained, int(time[fold.test.start]), market.end_time(fold.test))
+    first, end = (int(time[training.start]), market.end_time(training)) if training else (None, None)
+    return FoldDates(fold.number, first, end, int(time[fold.test.start]), market.end_time(fold.test))
 
 
 def _design_note(walks: Sequence[SeedWalk]) -> str:

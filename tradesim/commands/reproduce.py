@@ -5,9 +5,8 @@ from typing import Any
 
 import click
 
-from tradesim.commands.backtest import check_out
 from tradesim.commands.options import FILE, market_options, read_settings, settings_options
-from tradesim.commands.studies import executor_options
+from tradesim.commands.studies import check_out, executor_options
 from tradesim.errors import TradesimError
 
 

@@ -62,7 +62,7 @@ class Search:
     def _is_new(self, drawn: dict[str, Any]) -> bool:
         return repr(self._values(drawn)) not in self._asked
 
-    def _distribution(self, each: Choices | Between) -> object:
+    def _distribution(self, each: Choices | Between) -> Any:
         kinds = self._optuna.distributions
         if isinstance(each, Choices):
             return kinds.CategoricalDistribution(range(len(each.values)))

@@ -17,6 +17,5 @@ minutes = 1.2 + np.cumsum(random.normal(drift[:, None] / 60, 0.001 / 60**0.5, (l
 prices = {"open": minutes[:, 0], "high": minutes.max(axis=1), "low": minutes.min(axis=1), "close": minutes[:, -1]}
 bars = pd.DataFrame(prices, times).round(5).assign(sentiment=sentiment)
 
-market = tradesim.load_market(bars, symbol="EURUSD", columns=["sentiment"])
 settings = {"extra_features": ["sentiment"], "window_bars": 2, "rounds": 1}
-print(tradesim.backtest_agent(market, "bac", settings=settings).verdict)
+print(tradesim.backtest(bars, symbol="EURUSD", columns=["sentiment"], agent="bac", settings=settings).verdict)

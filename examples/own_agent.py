@@ -36,4 +36,4 @@ class Greedy(OwnAgent):
 
 
 if __name__ == "__main__":
-    print(tradesim.backtest_agent(tradesim.load_market(), Greedy).verdict)
+    print(tradesim.backtest(agent=Greedy).verdict)

@@ -19,9 +19,9 @@ def centred(bars):
 
 
 if __name__ == "__main__":
-    market, brief = tradesim.load_market(), {"rounds": 1, "round_updates": 200}
-    print(tradesim.backtest_agent(market, "bac", settings=brief | {"extra_features": [bollinger]}).verdict)
+    brief = {"rounds": 1, "round_updates": 200}
+    print(tradesim.backtest(agent="bac", settings=brief | {"extra_features": [bollinger]}).verdict)
     try:
-        tradesim.backtest_agent(market, "bac", settings=brief | {"extra_features": [centred]})
+        tradesim.backtest(agent="bac", settings=brief | {"extra_features": [centred]})
     except tradesim.TradesimError as refusal:
         print(refusal)

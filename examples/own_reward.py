@@ -15,4 +15,4 @@ def loss_averse(outcome):
 
 if __name__ == "__main__":
     settings = {"reward": loss_averse, "rounds": 1}
-    print(tradesim.backtest_agent(tradesim.load_market(), "bac", settings=settings).verdict)
+    print(tradesim.backtest(agent="bac", settings=settings).verdict)

@@ -3,12 +3,11 @@
 from stable_baselines3 import PPO
 
 import tradesim
-from tradesim.api.policy_testing import backtest_policy
 from tradesim.environments import TradingEnv
 
 market = tradesim.load_market()
 env = TradingEnv(market, settings={"window_bars": 2})  # The first 80% of the bars.
 model = PPO("MlpPolicy", env, gamma=0.5, n_epochs=4, seed=0, device="cpu").learn(4_096)  # Far too few to learn much.
 
-test = backtest_policy(market, model, env)  # The last 20%.
+test = tradesim.backtest(market, policy=model, env=env)  # The last 20%.
 print(f"In-sample: {test.in_sample}. {test.verdict}")

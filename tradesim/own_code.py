@@ -12,7 +12,7 @@ from types import ModuleType
 from typing import Any, Self
 
 from tradesim.errors import TradesimError
-from tradesim.plugins import blamed_on, names_a_file, read_source, run_source, split_name
+from tradesim.plugins import blamed_on, forget_module, names_a_file, read_source, run_source, split_name
 from tradesim.settings import Settings, suggestion
 
 
@@ -97,8 +97,7 @@ def named_functions(text: str) -> list[Code]:
 @cache
 def _module(path: Path, source: bytes, digest: str) -> ModuleType:
     for beside in _imported_files(ast.parse(source), path.parent):
-        if getattr(sys.modules.get(beside.stem), "__file__", None) == str(beside):
-            del sys.modules[beside.stem]  # It may have been edited since it was imported.
+        forget_module(beside)
     return run_source(path, source)
 
 

@@ -75,6 +75,17 @@ def run_source(path: Path, source: bytes) -> ModuleType:
     return module
 
 
+def forget_module(file: Path) -> None:
+    """Make the next import of this module read ``file``: not an earlier edit, nor a namesake beside another plugin."""
+    loaded = Path(getattr(sys.modules.get(file.stem), "__file__", None) or "")
+    if loaded.name != file.name or str(loaded).startswith(_LIBRARY_FOLDERS):
+        return
+    del sys.modules[file.stem]
+    if loaded != file and str(loaded.parent) in sys.path:
+        sys.path.remove(str(loaded.parent))
+        sys.path += [str(file.parent), str(loaded.parent)]
+
+
 @contextmanager
 def blamed_on(what: str) -> Iterator[None]:
     """Turn a failure in a user's code into a TradesimError that names the file and the line."""

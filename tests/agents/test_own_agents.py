@@ -59,14 +59,13 @@ def test_namesakes_and_edits_get_models_of_their_own_but_a_comment_changes_nothi
 
 
 def test_a_module_beside_the_agent_is_part_of_its_code(tmp_path):
-    agent = written(tmp_path, "width: int = 3", "width: int = my_sizes.WIDTH")
-    (tmp_path / "mine.py").write_text("import my_sizes\n" + (tmp_path / "mine.py").read_text())
     found = []
-    for width in (4, 16):
-        (tmp_path / "my_sizes.py").write_text(f"WIDTH = {width}")
+    for folder, width in ((tmp_path / "a", 4), (tmp_path / "a", 16), (tmp_path / "b", 100)):
+        agent = written(folder, "width: int = 3", "import my_sizes as _sizes\n        width: int = _sizes.WIDTH")
+        (folder / "my_sizes.py").write_text(f"WIDTH = {width}")
         found.append(find_agent(agent))
-    assert found[0].name != found[1].name
-    assert [kind.settings("default", {}).width for kind in found] == [4, 16]
+    assert len({kind.name for kind in found}) == 3
+    assert [kind.settings("default", {}).width for kind in found] == [4, 16, 100]
 
 
 def test_a_model_that_names_a_file_does_not_run_it(tmp_path):

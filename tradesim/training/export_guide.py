@@ -17,7 +17,7 @@ _ACCOUNT = (
     "lots held short, as a positive number, or 0",
     "floating profit of the long tickets / previous balance",
     "floating profit of the short tickets / previous balance",
-    f"(floating profit - each ticket's abs(price profit) * age in seconds / {DISCOUNT_SECONDS}) / previous balance",
+    f"(floating profit - sum over tickets of abs(profit) * age in seconds / {DISCOUNT_SECONDS}) / previous balance",
 )
 _ACTION = ("buy", "buy_target", "buy_stop", "sell", "sell_target", "sell_stop")
 
@@ -59,8 +59,8 @@ server's time if it differs. Clock of the bars used for this export: {clock}.
 ## Input 2: account, shaped [1, {len(_ACCOUNT)}]
 
 As it stood at the close of the newest closed bar, counting this EA's tickets only. "Previous" is one bar earlier; on
-the first bar it is the same as now. Floating profit includes accrued swap, and price profit does not. A ticket's age
-runs from its opening to the bar's end.
+the first bar it is the same as now. Equity includes accrued swap, and floating profit does not. A ticket's age runs
+from its opening to the bar's end.
 
 {_table(_ACCOUNT)}
 ## Output 0: action, shaped [1, {len(_ACTION)}]
@@ -90,7 +90,7 @@ Each is from 0 to 1.
 
 ## Sample vectors
 
-The `.samples.csv` beside the model has a row for each of some decisions of a backtest: the opening time of the bar
+The `.samples.csv` beside the model has some decisions of a backtest: the opening time of the bar
 that it traded, the three inputs flattened, and the backtest's action. Expect the same action within 1e-5.
 """
 

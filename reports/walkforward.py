@@ -8,7 +8,7 @@ from statistics import fmean
 from rich.console import Console
 
 from tradesim.evidence.record import CONFIDENCE_PCT
-from tradesim.evidence.verdict import p_text
+from tradesim.evidence.verdict import SIGNIFICANCE, p_text
 from tradesim.files import write_atomically
 from tradesim.market.bars import format_date, format_time
 from tradesim.reports.files import json_object, json_text, report_json, write_report
@@ -77,6 +77,8 @@ def summary(study: WalkForward) -> str:
             f"{percent(max(returns), signed=True)}, with an interquartile mean of {percent(middle.mean, signed=True)} "
             f"and {p_text(study.p_value_over_seeds)} together."
         )
+        if study.seeds[0].p_value < SIGNIFICANCE <= study.p_value_over_seeds:
+            text += " So the other seeds do not confirm the first one's luck test."
     return text + f" {counted(len(study.failures), 'job')} failed." * bool(study.failures)
 
 

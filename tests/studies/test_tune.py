@@ -104,8 +104,8 @@ def test_a_walk_forward_on_the_bars_that_picked_its_settings_is_in_sample():
         return tested.in_sample, tested.other_trials
 
     assert walked(picked, "2020-02-14") == (True, 3)
-    assert walked(picked, None) == (False, 0)
-    assert walked({"fast": 9}, "2020-02-14") == (False, 3)
+    assert walked(picked, None) == (False, 1), "The walk above counts, and no trial was scored on these bars."
+    assert walked({"fast": 9}, "2020-02-14") == (False, 3 + 2)
 
 
 def test_the_settings_file_repeats_the_best_trial(tmp_path):

@@ -15,6 +15,7 @@ from tradesim.api.walking import walk_forward
 from tradesim.errors import TradesimError
 from tradesim.market.bars import format_time
 from tradesim.market.synthetic import plant
+from tradesim.reports.walkforward import summary
 from tradesim.studies.folds import cut_tests, market_before, plan_folds
 from tradesim.workspace.cards import job_shelf
 from tradesim.workspace.folder import Workspace
@@ -146,6 +147,14 @@ def test_the_report_is_of_the_first_seed_and_each_seed_stands_alone():
     assert study.over_seeds["return_pct"].mean == pytest.approx(np.mean(returns), abs=1e-4)
     assert last.backtest.run.equity.tolist() == study.seeds[2].run.equity.tolist()
     assert last.backtest.trader_id != study.backtest.trader_id
+
+    def told(*p_values):
+        return summary(
+            replace(study, seeds=[replace(one, p_value=p) for one, p in zip(study.seeds, p_values, strict=True)])
+        )
+
+    assert "do not confirm" in told(0.01, 0.3, 0.5)
+    assert "do not confirm" not in told(0.01, 0.02, 0.5)
 
 
 @pytest.mark.parametrize(("failing", "seeds", "note"), [({0}, [1], "left out"), ({0, 1}, [0, 1], "INCOMPLETE")])

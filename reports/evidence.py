@@ -5,7 +5,7 @@ from dataclasses import asdict
 from functools import partial
 
 from tradesim.evidence.record import CONFIDENCE_PCT, Evidence, Interval, Outcome
-from tradesim.evidence.verdict import EDGE, SIGNIFICANCE, p_text
+from tradesim.evidence.verdict import EDGE, SIGNIFICANCE, p_text, p_value_among
 from tradesim.market.bars import format_time
 from tradesim.reports.wording import Label, Rows, gain, number, percent
 
@@ -32,9 +32,13 @@ def verdict_labels(verdict: str | None) -> list[Label]:
     return [Label("VERDICT", verdict, verdict_colour(verdict))] if verdict else []
 
 
-def yardstick_rows(evidence: Evidence) -> Rows:
-    """What to set the net profit against: buy-and-hold, and luck."""
-    return [("Buy and hold", _outcome(evidence.buy_and_hold)), ("Luck test", p_text(evidence.p_value))]
+def yardstick_rows(evidence: Evidence, other_trials: int) -> Rows:
+    """What to set the net profit against: buy-and-hold, and luck among all the trials."""
+    luck = p_text(p_value_among(evidence, other_trials))
+    return [
+        ("Buy and hold", _outcome(evidence.buy_and_hold)),
+        ("Luck, all trials" if other_trials else "Luck test", luck),
+    ]
 
 
 def evidence_sections(evidence: Evidence) -> dict[str, Sequence[str]]:

@@ -41,7 +41,7 @@ def show_backtest(backtest: Backtest, console: Console) -> None:
         page.line(line)
     for label in labels:
         page.label(*label)
-    page.headline(metrics, yardstick_rows(evidence) if evidence else ())
+    page.headline(metrics, yardstick_rows(evidence, backtest.other_trials) if evidence else ())
     for label in verdict_labels(backtest.verdict):
         page.warning(*label)
     caveats = wording.caveats(backtest)
@@ -86,7 +86,9 @@ class Page:
         self.label(label, sentence, colour)
 
     def label(self, name: str, sentence: str, colour: str) -> None:
-        self._print(self._text(f"[{name}]", f"bold reverse {colour}") + self._text(f" {sentence}", colour))
+        self._print(
+            Text.assemble(self._text(f"[{name}]", f"bold reverse {colour}"), self._text(f" {sentence}", colour))
+        )
 
     def headline(self, metrics: Metrics, yardsticks: Sequence[tuple[str, str]] = ()) -> None:
         money, trades = wording.headline_rows(metrics)

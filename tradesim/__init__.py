@@ -6,8 +6,6 @@ from typing import TYPE_CHECKING, Any
 from tradesim.errors import TradesimError
 
 if TYPE_CHECKING:
-    from tradesim.api.agent_testing import backtest_agent
-    from tradesim.api.backtesting import backtest_strategy
     from tradesim.api.collecting import collect
     from tradesim.api.comparing import compare
     from tradesim.api.exporting import export
@@ -26,8 +24,6 @@ __all__ = [
     "Result",
     "TradesimError",
     "backtest",
-    "backtest_agent",
-    "backtest_strategy",
     "collect",
     "compare",
     "describe_bars",
@@ -48,8 +44,7 @@ __all__ = [
 _MODULES = {
     "Result": "reporting",
     "backtest": "testing",
-    "backtest_agent": "agent_testing",
-    "backtest_strategy": "backtesting",
+    "backtest_agent": "agent_testing",  # Unlisted: unlike backtest, it counts no other trials.
     "collect": "collecting",
     "compare": "comparing",
     "describe_bars": "reading",

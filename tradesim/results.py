@@ -144,6 +144,6 @@ class Backtest:
         """One sentence on skill or luck."""
         from tradesim.evidence.verdict import verdict  # It reads runs, and so imports this module.
 
-        return self.evidence and verdict(
-            self.evidence, self.run, in_sample=self.in_sample, other_trials=self.other_trials
-        )
+        if self.evidence is None:
+            return None
+        return verdict(self.evidence, self.run, in_sample=self.in_sample, other_trials=self.other_trials)

@@ -114,7 +114,9 @@ def _candles(run: Run, candles: Candles, trades: Columns) -> Section:
         "merged": merged,
         "digits": run.digits,
     }
-    caption = "Bid prices, so a purchase lies a spread above them. Stops and targets are as at entry and at exit."
+    caption = (
+        "Bid prices, so a purchase lies a spread above them. A dotted line joins the level at entry to that at exit."
+    )
     return Section("Prices and deals", caption, Widget("candles", data, _CANDLE_KEYS if trades else ()))
 
 

@@ -3,7 +3,7 @@
 
 const FIRST_VIEW = 90;
 const MOST_CANDLES = 400;
-const MOST_TRADES = 1000;
+const MOST_TRADES = 500;
 
 /** Returns a function that brings a trade into view. */
 async function drawCandles(box, bars, trades) {

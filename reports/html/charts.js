@@ -32,7 +32,7 @@ function element(parent, tag, properties = {}) {
 }
 
 function axis(settings) {
-  return { gridcolor: colour("rule"), zerolinecolor: colour("grey"), automargin: true, ...settings };
+  return { gridcolor: colour("rule"), zerolinecolor: colour("grey"), automargin: true, ticklabelstandoff: 5, ...settings };
 }
 
 function layout(settings) {

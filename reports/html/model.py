@@ -14,7 +14,9 @@ def model_page(model_id: str, card: ModelCard) -> Document:
     tiles = [
         Tile("Saved checkpoint", number(saved[0], 0), f"of {card.checkpoints[-1][0]:,} updates"),
         Tile("Learning profit", number(saved[1], signed=True), "on bars that it learned from"),
-        Tile("Validation profit", number(saved[2], signed=True), "the best of the checkpoints" if saved[2] else ""),
+        Tile(
+            "Validation profit", number(saved[2], signed=True), "" if saved[2] is None else "on the bars that picked it"
+        ),
         Tile("Bars", number(card.bar_count, 0), f"{card.recipe} recipe, seed {card.seed}"),
     ]
     updates = np.array([row[0] for row in card.checkpoints])

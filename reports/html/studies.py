@@ -45,7 +45,7 @@ def reproduction_page(study: Reproduction) -> Document:
     case, reported = Case("out_of_sample", "mean", "default"), study.article.figures["out_of_sample"]
     tiles = [Tile("The article, out of sample", percent(reported["return_pct"], signed=True), "one run")]
     if returns := study.spread(case, "return_pct"):
-        ends = f"seeds from {percent(returns.lowest, signed=True)} to {percent(returns.highest, signed=True)}"
+        ends = f"mean policy; {percent(returns.lowest, signed=True)} to {percent(returns.highest, signed=True)}"
         tiles.append(Tile("Our median, out of sample", percent(returns.median, signed=True), ends, returns.median))
     reaching = f"{study.seeds_reaching(case, 'return_pct')} of {len(study.seeds)}"
     tiles.append(Tile("Seeds that reached the article", reaching, "mean policy, default costs"))
@@ -65,6 +65,7 @@ def reproduction_page(study: Reproduction) -> Document:
     labels = [Label("FAILED", f"{name}: {cause}", "red") for name, cause in study.failures.items()]
     subject = [
         study.article.title,
+        f"Bars of {study.source}",
         f"{counted(len(study.seeds), 'seed')}, each trained on {study.samples_seen:,} samples",
     ]
     return Document(f"{study.agent}, {study.recipe} recipe, on {study.market}", subject, labels, tiles, sections)

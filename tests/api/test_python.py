@@ -12,7 +12,9 @@ import pytest
 import tradesim
 from fixtures.small import bars_file, made_up, printed
 from tradesim import TradesimError
+from tradesim.api import backtesting
 from tradesim.api.testing import NotStoredError
+from tradesim.progress import Progress
 
 MANUAL = Path(__file__).parents[2] / "docs/python.md"
 
@@ -70,6 +72,29 @@ def test_the_command_line_gives_the_same(tmp_path):
         "backtest", "--data", data, "--strategy=ma-cross", "--set=fast=5", "--commission=2"
     )
     assert tradesim.describe_bars(data).to_dict() == printed("data", data)
+
+
+def test_a_long_test_reports_its_progress_and_trades_the_same(monkeypatch):
+    monkeypatch.setattr(backtesting, "_LONG_TEST_BARS", 100)
+    monkeypatch.setattr(backtesting, "_PROGRESS_BARS", 200)
+    told, test = [], {"strategy": "ma-cross", "settings": {"fast": 5}, "start": "2020-01-13", "end": "2020-02-10"}
+
+    class Listener(Progress):
+        def advance(self, task, done, total, status=""):
+            told.append((done, total))
+
+    assert tradesim.backtest(**test, progress=Listener()).to_dict() == tradesim.backtest(**test).to_dict()
+    assert told == [(0, 480), (200, 480), (400, 480), (480, 480)]
+
+
+def test_a_policy_from_elsewhere_is_stored_and_counted_too():
+    environments = pytest.importorskip("tradesim.environments")
+    market = tradesim.load_market(made_up(), symbol="EURUSD")
+    tradesim.backtest(market, strategy="buy-and-hold")
+    env = environments.TradingEnv(market)
+    result = tradesim.backtest(market, policy=lambda observation: env.action_space.low, env=env)
+    assert (result.backtest.other_trials, result.in_sample, len(result.equity)) == (1, False, 144)
+    assert tradesim.load_result(result.id).verdict == result.verdict
 
 
 def test_a_test_without_trades_has_empty_frames():

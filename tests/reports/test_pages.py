@@ -60,6 +60,15 @@ def column(page, place):
     return page.locator(f".trades tbody td:nth-child({place})").all_inner_texts()
 
 
+def wait_until(page, condition):
+    """Playwright's own way would need eval, which the page forbids."""
+    for _ in range(300):
+        if page.evaluate(condition):
+            return
+        page.wait_for_timeout(100)
+    pytest.fail(f"Never true: {condition}")
+
+
 def with_candles(tested):
     rising = 1.1 + 0.00001 * np.arange(len(tested.run.time))
     return replace(tested, candles=Candles(rising, rising + 0.001, rising - 0.001, rising + 0.00001))
@@ -117,6 +126,21 @@ def test_ten_years_draw_few_points_and_keep_a_fall_of_one_bar(opened, trades_of,
     assert named(page, "Equity")["x"] == [str(time) for time in pd.date_range("2025-01-01", periods=26, freq="h")]
 
 
+def test_dragging_zooms_and_a_double_click_goes_back(opened, trades_of, run_of, backtest_of, tmp_path):
+    page = opened(tradesim.report(with_candles(backtest_of(run_of(trades_of(*[1] * 150))))).save(tmp_path))
+    for plot, whole in ((".curves", 301), (".candles .js-plotly-plot", 300)):
+        points = f"document.querySelector('{plot}').data[0].x.length"
+        before = page.evaluate(points)
+        page.locator(plot).hover(position={"x": 300, "y": 100})
+        page.mouse.down()
+        box = page.locator(plot).bounding_box()
+        page.mouse.move(box["x"] + 500, box["y"] + 100, steps=3)
+        page.mouse.up()
+        wait_until(page, f"{points} < {before / 3}")
+        page.mouse.dblclick(box["x"] + 400, box["y"] + 100)
+        wait_until(page, f"{points} == {whole}")
+
+
 def test_more_bars_than_a_page_holds_keep_their_extremes(monkeypatch, trades_of, run_of, backtest_of):
     for module in (curves, backtest_page):
         monkeypatch.setattr(module, "MOST_POINTS", 16)
@@ -157,12 +181,13 @@ def test_a_models_page_has_its_curves(opened, tmp_path):
 
 
 def test_a_walk_forwards_page_has_its_folds_and_seeds(opened, tmp_path):
-    study = tradesim.walk_forward(tradesim.load_market(made_up(), symbol="EURUSD"), strategy="random", folds=2, seeds=2)
-    page = opened(tradesim.report(study).save(tmp_path))
+    market = tradesim.load_market(made_up(), symbol="EURUSD")
+    walked = tradesim.report(tradesim.walk_forward(market, strategy="random", folds=2, seeds=2))
+    study, page = walked.to_dict(), opened(walked.save(tmp_path))
     assert page.locator("h2").all_inner_texts()[:3] == ["Balance and equity", "Folds", "Seeds"]
     profits = page.locator("section:has(h2:text-is('Folds')) td:nth-child(5)").all_inner_texts()
-    assert profits == [f"{fold.net_profit:+,.2f}" for fold in study.seeds[0].folds]
-    assert named(page, "Other seeds", 1)["y"][-1] == study.seeds[1].run.equity[-1]
+    assert profits == [f"{fold['net_profit']:+,.2f}" for fold in study["folds"]]
+    assert named(page, "Other seeds", 1)["y"][-1] == pytest.approx(10_000 + 100 * study["seeds"][1]["return_pct"])
 
 
 def test_a_reproductions_page_has_the_article_beside_the_seeds(opened, tmp_path):

@@ -66,7 +66,7 @@ def test_the_last_screen_holds_the_summary_at_its_longest(trades_of, run_of, wid
     changes = {"run": run, "model": model, "source": source, "in_sample": True, "other_trials": 12, "id": "test-1"}
     lines = shown(replace(tested, **changes), width).splitlines()
     screen = words(" ".join(lines[-23:]))  # The prompt takes a row.
-    for part in ("random on SYNTHETIC H1", "[IN-SAMPLE]", "[SYNTHETIC]", "Net profit -0.50", "Luck test", "[VERDICT]"):
+    for part in ("random on SYNTHETIC H1", "[IN-SAMPLE]", "[SYNTHETIC]", "Net profit -0.50", "Luck, all", "[VERDICT]"):
         assert part in screen
     assert max(map(len, lines)) <= width
 
@@ -113,6 +113,11 @@ def test_no_color_leaves_colours_out(backtest):
     colour, terminal = re.compile(r"\x1b\[(\d+;)*3\dm"), {"force_terminal": True, "color_system": "standard"}
     assert colour.search(shown(backtest, no_color=False, **terminal))
     assert not colour.search(shown(backtest, no_color=True, **terminal))
+
+
+def test_only_a_warnings_name_is_reversed(backtest):
+    text = shown(replace(backtest, synthetic=True), no_color=True, force_terminal=True, color_system="standard")
+    assert re.findall(r"\x1b\[1;7m([^\x1b]*)", text) == ["[SYNTHETIC]"]
 
 
 def test_a_fall_of_one_bar_shows_in_a_long_curve():

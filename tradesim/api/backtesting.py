@@ -1,10 +1,11 @@
 """Testing a strategy, and what every test's result carries. Nothing here imports torch."""
 
 import hashlib
+import itertools
 import json
 import math
 from collections.abc import Mapping, Sequence
-from types import FunctionType
+from types import FunctionType, new_class
 from typing import Any
 
 from tradesim.api.checks import check_seed
@@ -14,11 +15,13 @@ from tradesim.evidence.assess import assess
 from tradesim.market.bars import DAY, format_time
 from tradesim.market.market import Market
 from tradesim.market.spans import Moment, dated_span, parse_moment
+from tradesim.progress import SILENT, Progress
 from tradesim.reports.files import json_object
 from tradesim.results import Backtest, Candles, ModelUsed, Run
 
 _UNREMARKABLE_SHORTFALL = 5 * DAY
 """A weekend with holidays on both sides."""
+_LONG_TEST_BARS, _PROGRESS_BARS = 50_000, 2_000
 
 
 def backtest_strategy(
@@ -29,6 +32,7 @@ def backtest_strategy(
     end: Moment = None,
     parameters: Mapping[str, object] | None = None,
     seed: int | None = None,
+    progress: Progress = SILENT,
 ) -> Backtest:
     """Test a built-in strategy, ``FILE.py:Class``, or a ``backtrader.Strategy`` class. With no dates, on all bars.
 
@@ -49,10 +53,28 @@ def backtest_strategy(
     if seed is not None and "seed" in defaults:
         given.setdefault("seed", seed)
     code = fingerprint(kind, {**defaults, **given})  # Before the run, which may change what it reads.
-    run = run_strategy(market, span, kind, given)
+    is_long = progress is not SILENT and len(span) > _LONG_TEST_BARS
+    run = run_strategy(market, span, _reporting(kind, len(span), progress) if is_long else kind, given)
+    if is_long:
+        progress.advance("Testing", len(span), len(span))
     name = strategy if isinstance(strategy, str) else strategy.__name__
     notes = shortfalls(market, span, start, end)
     return result(market, span, run, name, "backtrader", {**defaults, **given}, notes, code=code)
+
+
+def _reporting(strategy: type[Any], bars: int, progress: Progress) -> type[Any]:
+    """The same strategy, which also says how far it has come."""
+    decisions = itertools.count()
+
+    def decide(self: object) -> None:
+        done = next(decisions)
+        if not done % _PROGRESS_BARS:
+            progress.advance("Testing", min(done, bars - 1), bars)
+        strategy.next(self)
+
+    return new_class(
+        strategy.__name__, (strategy,), exec_body=lambda body: body.update(next=decide, __module__=__name__)
+    )
 
 
 def shortfalls(market: Market, span: range, start: Moment, end: Moment) -> list[str]:

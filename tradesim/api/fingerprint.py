@@ -51,7 +51,7 @@ def _parts(value: object, seen: dict[int, object], depth: int) -> Iterator[str |
 def _contents(value: object) -> list[object]:
     match value:
         case Mapping():
-            return sorted(value.items(), key=lambda item: repr(item[0]))
+            return [(key, value[key]) for key in sorted(value, key=repr)]
         case set() | frozenset():
             return sorted(value, key=repr)
         case list() | tuple() | np.ndarray():

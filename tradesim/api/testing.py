@@ -70,7 +70,9 @@ def backtest(
     folder = Workspace(workspace)
     market = data if isinstance(data, Market) else load_market(data, **market_options)
     if strategy:
-        tested = backtest_strategy(market, strategy, start=start, end=end, parameters=settings, seed=seed)
+        tested = backtest_strategy(
+            market, strategy, start=start, end=end, parameters=settings, seed=seed, progress=progress
+        )
     elif policy is not None:
         from tradesim.api.policy_testing import backtest_policy
 

@@ -24,16 +24,12 @@ MOST_COSTS = 0.2
 ABLATIONS = [
     ("bac", "no behaviour bonus", {"behaviour_bonus": 0}),
     ("bac", "fixed temperature", {"adaptive_temperature": False}),
-    ("bac", "deterministic actor", {"stochastic_actor": False}),
     ("bac", "no input rent", {"input_rent": 0}),
-    ("bac", "no move forecast", {"move_forecast": 0}),
     ("smac", "no CAGrad", {"cagrad_radius": 0}),
     ("smac", "no neighbour reward", {"neighbour_weight": 0}),
     ("smac", "no novelty", {"novelty_reward": 0}),
     ("smac", "no latent entropy", {"entropy_reward": 0}),
     ("smac", "no account forecast", {"account_forecast": False}),
-    ("smac", "no latent node (NNM)", {"latent_node": False}),
-    ("smac", "nested bound and marginal Q", {"entropy_estimate": "nested", "marginal_q": True}),
 ]
 
 

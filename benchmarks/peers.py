@@ -34,7 +34,7 @@ from tradesim.training.trainer import Trainer
 
 SEEDS, RULES, DISCOUNTS = (1, 2, 3), ("momentum", "hours"), (0.5, 0.9, 0.99)
 TUNING_SEED = 100
-PEER_SECONDS, CHECKPOINT_SECONDS = 40, 4
+PEER_SECONDS, CHECKPOINT_SECONDS = 30, 3
 PEERS = {"ppo": (PPO, 8, {"n_steps": 256}), "sac": (SAC, 4, {})}
 """The class, its environments and its arguments. PPO's rollout stays the default 2,048 steps."""
 

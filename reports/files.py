@@ -90,13 +90,6 @@ def json_text(report: Mapping[str, object]) -> str:
     return json.dumps(report, indent=2, allow_nan=False)
 
 
-def write_report(backtest: Backtest, folder: Path) -> None:
-    """Write deals.csv, equity.csv, report.json and report.html into ``folder``, replacing earlier ones."""
-    from tradesim.reports.html.backtest import backtest_page
-
-    write_files(folder, report_json(backtest), backtest_page(backtest), run_tables(backtest.run))
-
-
 def write_files(folder: Path, report: Mapping[str, object], page: Document, tables: Mapping[str, str]) -> None:
     """All are made before any is written, so that a failure does not leave new files among old ones."""
     contents = {**tables, "report.json": json_text(report) + "\n", PAGE_FILE: render(page)}

@@ -1,17 +1,15 @@
-"""A walk-forward study: the ordinary report of its stitched run, then its folds and its seeds."""
+"""A walk-forward study: its folds and its seeds, then the ordinary report of its stitched run."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from pathlib import Path
 from statistics import fmean
 
 from rich.console import Console
 
 from tradesim.evidence.record import CONFIDENCE_PCT
 from tradesim.evidence.verdict import SIGNIFICANCE, p_text
-from tradesim.files import write_atomically
 from tradesim.market.bars import format_date, format_time
-from tradesim.reports.files import json_object, json_text, report_json, write_report
+from tradesim.reports.files import json_object, report_json
 from tradesim.reports.reproduction import FIGURE_NAMES
 from tradesim.reports.terminal import Page, show_backtest
 from tradesim.reports.wording import UNDEFINED, number, percent
@@ -84,7 +82,6 @@ def summary(study: WalkForward) -> str:
 
 def show_walk_forward(study: WalkForward, console: Console) -> None:
     page = Page(console)
-    show_backtest(study.backtest, console)
     page.table(fold_table(study))
     tests = enumerate(study.seeds[0].folds, 1)
     sections: dict[str, Sequence[str]] = {
@@ -100,6 +97,7 @@ def show_walk_forward(study: WalkForward, console: Console) -> None:
     if any(sections.values()):
         page.context(sections)
     page.warning("WALK-FORWARD", summary(study), "red" if study.failures else "cyan")
+    show_backtest(study.backtest, console)  # Last, so that its verdict stays in view.
 
 
 def walk_forward_json(study: WalkForward) -> dict[str, object]:
@@ -128,9 +126,3 @@ def walk_forward_json(study: WalkForward) -> dict[str, object]:
             "failures": study.failures,
         }
     )
-
-
-def write_walk_forward(study: WalkForward, folder: Path) -> None:
-    """A backtest's files for the stitched run, with the study's fuller report.json."""
-    write_report(study.backtest, folder)
-    write_atomically(folder / "report.json", f"{json_text(walk_forward_json(study))}\n".encode())

@@ -44,7 +44,6 @@ __all__ = [
 _MODULES = {
     "Result": "reporting",
     "backtest": "testing",
-    "backtest_agent": "agent_testing",  # Unlisted: unlike backtest, it counts no other trials.
     "collect": "collecting",
     "compare": "comparing",
     "describe_bars": "reading",

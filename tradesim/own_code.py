@@ -12,7 +12,15 @@ from types import ModuleType
 from typing import Any, Self
 
 from tradesim.errors import TradesimError
-from tradesim.plugins import blamed_on, forget_module, names_a_file, read_source, run_source, split_name
+from tradesim.plugins import (
+    blamed_on,
+    forget_module,
+    imported_modules,
+    names_a_file,
+    read_source,
+    run_source,
+    split_name,
+)
 from tradesim.settings import Settings, suggestion
 
 
@@ -139,8 +147,7 @@ def _meaning(source: bytes, path: Path, seen: set[Path]) -> Iterator[str]:
 
 
 def _imported_files(tree: ast.Module, folder: Path) -> list[Path]:
-    names = [alias.name for node in ast.walk(tree) if isinstance(node, ast.Import) for alias in node.names]
-    names += [node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom) and node.module]
+    names = imported_modules(tree)
     files = (folder / f"{name.replace('.', '/')}.py" for name in names if name not in sys.stdlib_module_names)
     return [file for file in files if file.is_file()]
 

@@ -1,5 +1,6 @@
 """Users' own code: loading a class from ``FILE.py:Class``, and saying where that code failed."""
 
+import ast
 import hashlib
 import sys
 import sysconfig
@@ -113,3 +114,12 @@ def _users_line(error: BaseException) -> str:
 def _last_line(error: BaseException) -> str:
     frame, line = list(traceback.walk_tb(error.__traceback__))[-1]
     return f" inside {frame.f_globals.get('__name__')}, line {line}"
+
+
+def imported_modules(tree: ast.Module) -> list[str]:
+    """The dotted names that a file imports, wherever in it. Relative imports cannot work in a lone file."""
+    nodes = list(ast.walk(tree))
+    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    return names + [
+        node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module and not node.level
+    ]

@@ -80,7 +80,7 @@ def test_a_model_that_names_a_file_does_not_run_it(tmp_path):
         shelf.add(market.name, "bac-00000000", card.model_copy(update=changes), arrays)
         for asked in ({"model": "bac-00000000"}, {"agent": "bac"}):
             with pytest.raises(TradesimError):
-                tradesim.backtest_agent(market, **asked)
+                tradesim.backtest(market, **asked)
     assert not marker.exists()
 
 

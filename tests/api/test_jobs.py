@@ -3,7 +3,8 @@
 import pytest
 
 from fixtures.small import QUICK, made_up, stored
-from tradesim import backtest_agent, collect, load_market, train
+from tradesim import collect, load_market, train
+from tradesim.api.agent_testing import backtest_agent
 from tradesim.progress import Progress
 from tradesim.replay.passes import unpack
 from tradesim.workspace.cards import passes_shelf

@@ -3,8 +3,9 @@ import json
 import numpy as np
 import pytest
 
+from tradesim import Result
 from tradesim.errors import TradesimError
-from tradesim.reports.files import deals_csv, report_json, write_report
+from tradesim.reports.files import deals_csv, report_json
 from tradesim.results import ModelUsed
 
 
@@ -39,7 +40,7 @@ def test_report_holds_the_context(trades_of, run_of, backtest_of):
 
 def test_written_files(trades_of, run_of, backtest_of, tmp_path):
     backtest = backtest_of(run_of(trades_of(30, commission=-2)))
-    write_report(backtest, tmp_path / "new")
+    Result(backtest).save(tmp_path / "new")
     assert (tmp_path / "new/deals.csv").read_text().splitlines() == [
         "time,deal,symbol,type,direction,volume,price,commission,swap,profit,balance,ticket,stop,target,reason",
         "2024.01.01 00:00:00,1,,balance,,,,0.00,0.00,10000.00,10000.00,,,,",
@@ -66,5 +67,5 @@ def test_a_symbol_is_never_a_spreadsheet_formula(trades_of, symbol):
 def test_a_file_in_place_of_the_folder_is_a_clear_error(trades_of, run_of, backtest_of, tmp_path):
     (tmp_path / "out").write_text("mine")
     with pytest.raises(TradesimError, match="Cannot write"):
-        write_report(backtest_of(run_of(trades_of(1))), tmp_path / "out")
+        Result(backtest_of(run_of(trades_of(1)))).save(tmp_path / "out")
     assert (tmp_path / "out").read_text() == "mine"

@@ -87,3 +87,27 @@ def test_each_process_takes_the_lowest_free_gpu(tmp_path, monkeypatch):
         "cuda:0",
         "cpu",
     ]
+
+
+_SCRIPT_WITH_TORCH = """
+import torch
+from tradesim.progress import SILENT
+from tradesim.studies.executors import Job, Outcome, local_executor
+
+torch.set_num_threads(5)
+
+def threads(progress):
+    return Outcome({"threads": torch.get_num_threads()})
+
+if __name__ == "__main__":
+    import tradesim.studies.executors
+    tradesim.studies.executors._cores = lambda: 2
+    jobs = [Job(name, name, threads) for name in "ab"]
+    print([outcome.values["threads"] for _, outcome in local_executor(2).run(jobs, SILENT)])
+"""
+
+
+def test_workers_share_the_cores_even_if_the_users_script_imports_torch(tmp_path):
+    (tmp_path / "study.py").write_text(_SCRIPT_WITH_TORCH)
+    done = subprocess.run([sys.executable, tmp_path / "study.py"], capture_output=True, text=True, check=True)
+    assert done.stdout.strip() == "[1, 1]"

@@ -54,3 +54,9 @@ def test_its_passes_are_trained_from(released):
 def test_its_unfinished_training_resumes(released):
     assert "Resuming after round 1 of 2" in train(released, "bac", seed=1)
     assert [row["seed"] for row in printed("models")["models"]] == [0, 0, 1]
+
+
+def test_its_study_jobs_open(released):
+    assert [row["job"] for row in printed("studies")["studies"]] == ["ma-cross fold 1", "ma-cross fold 2"]
+    walked = printed("walkforward", *released["study"]["arguments"], *released["data"])
+    assert walked["metrics"]["total_net_profit"] == released["study"]["metrics"]["total_net_profit"]

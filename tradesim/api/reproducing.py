@@ -61,7 +61,8 @@ def reproduce(
     if settings:
         notes.append(f"The recipe was changed: {', '.join(f'{name}={value}' for name, value in settings.items())}.")
 
-    end_bar, facts = spans["out_of_sample"].stop, (kind.name, chosen.model_dump(mode="json"))
+    end_bar = spans["out_of_sample"].stop
+    facts = (kind.name, chosen.model_dump(mode="json"), market.symbol.model_dump(mode="json"))
     planned = {
         number: Job(
             f"{kind.name} {recipe} seed {number}",

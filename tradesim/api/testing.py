@@ -8,15 +8,14 @@ from tradesim.api.backtesting import backtest_strategy
 from tradesim.api.markets import load_market
 from tradesim.api.reporting import Folder, Result
 from tradesim.errors import TradesimError
-from tradesim.market.bars import format_time
 from tradesim.market.market import Market
 from tradesim.market.spans import Moment
 from tradesim.progress import SILENT, Progress
 from tradesim.results import Backtest
-from tradesim.studies.tried import trials_on, tuned_until
+from tradesim.studies.tried import among_trials
 from tradesim.workspace.cards import model_shelf
 from tradesim.workspace.folder import Workspace
-from tradesim.workspace.results import other_trials, save_result
+from tradesim.workspace.results import save_result
 
 if TYPE_CHECKING:
     from tradesim.agents import AgentName
@@ -95,22 +94,15 @@ def backtest(
             workspace=workspace,
             progress=progress,
         )
-    tested = _among_trials(folder, market, tested)
+    tested = among_trials(folder, market, tested, _settings_of(folder, tested))
     try:
         return Result(replace(tested, id=save_result(folder, tested)))
     except TradesimError as error:
         raise NotStoredError(str(error), Result(tested)) from error
 
 
-def _among_trials(workspace: Workspace, market: Market, tested: Backtest) -> Backtest:
-    """With what the workspace knows: the tests and tunings on these bars, and whether a tuning picked this trader."""
-    time, models = tested.run.time, model_shelf(workspace)
-    span = market.span_between(int(time[0]), int(time[-1]) + 1)
-    tested = replace(tested, other_trials=other_trials(workspace, tested) + len(trials_on(workspace, market, span)))
+def _settings_of(workspace: Workspace, tested: Backtest) -> Mapping[str, object]:
+    models = model_shelf(workspace)
     with workspace.unchanging():
         entry = models.find(tested.model.id) if tested.model else None
-        tuned_to = tuned_until(workspace, market, models.card(entry).settings if entry else tested.parameters)
-    if tuned_to is None or time[0] >= tuned_to:
-        return tested
-    note = f"A tuning picked these settings on the bars before {format_time(tuned_to)}. Test on later ones."
-    return replace(tested, in_sample=True, notes=(note, *tested.notes))
+        return models.card(entry).settings if entry else tested.parameters

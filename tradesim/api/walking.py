@@ -14,7 +14,6 @@ from tradesim.api.studying import Trader, figures_of, find_trader, seed_numbers,
 from tradesim.errors import TradesimError
 from tradesim.evidence.assess import assess
 from tradesim.evidence.costs import net_profit
-from tradesim.market.bars import format_time
 from tradesim.market.market import Market
 from tradesim.market.spans import Moment, dated_span, split_for_test
 from tradesim.progress import SILENT, Progress
@@ -24,11 +23,11 @@ from tradesim.studies.folds import Fold
 from tradesim.studies.ranges import Values, Vary, grid, read_space
 from tradesim.studies.stitching import stitch
 from tradesim.studies.study import find_executor, job_id, run_study
-from tradesim.studies.tried import trials_on, tuned_until
+from tradesim.studies.tried import among_trials
 from tradesim.studies.walk import FoldDates, FoldTest, SeedWalk, WalkForward
 from tradesim.text import counted
 from tradesim.workspace.folder import Workspace
-from tradesim.workspace.results import other_trials, save_result
+from tradesim.workspace.results import save_result
 
 DEFAULT_SEEDS = 3
 MAX_TRAININGS = 5_000
@@ -116,19 +115,12 @@ def walk_forward(
     notes = [*_failure_notes(numbers, walks), _design_note(walks), *_refusal_notes(fitted, candidates), *notes]
     notes += shortfalls(market, span, start, end)
     unvaried = {name: value for name, value in trader.settings({}).items() if name not in space}
-    tuned_to = tuned_until(folder, market, unvaried)
-    in_sample = tuned_to is not None and bool(market.bars.time[span.start] < tuned_to)
-    if tuned_to is not None and in_sample:
-        notes.insert(
-            0, f"A tuning picked these settings on the bars before {format_time(tuned_to)}. Test on later ones."
-        )
     shown = {**({"recipe": recipe or "default", **(settings or {})} if agent else trader.settings({}))}
     shown |= dict.fromkeys(space, "chosen in each fold") | ({"seed": kept[0]} if trader.is_random else {})
     design = [trader.identity(), candidates, plan, kept[0] if trader.is_random else None]
     code = json.dumps(design, sort_keys=True, default=repr)
     tested = result(market, span, walks[0].run, trader.name, trader.engine, shown, notes, code=code)
-    tried = other_trials(folder, tested) + len(trials_on(folder, market, span))
-    tested = replace(tested, in_sample=in_sample, other_trials=tried)
+    tested = among_trials(folder, market, tested, unvaried)
     return WalkForward(
         backtest=replace(tested, id=save_result(folder, tested)),
         folds=tuple(_dates(market, fold) for fold in plan),

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from tradesim.commands.backtest import present
 from tradesim.commands.options import FILE, market_options, read_settings, settings_options
 from tradesim.commands.studies import check_out, executor_options
 from tradesim.errors import TradesimError
@@ -16,7 +17,7 @@ from tradesim.errors import TradesimError
 @executor_options
 @market_options
 @settings_options
-@click.option("--out", type=FILE, metavar="DIR", help="Write report.json here.")
+@click.option("--out", type=FILE, metavar="DIR", help="Write report.html and report.json here.")
 def reproduce(
     agent: str,
     seeds: int,
@@ -48,14 +49,10 @@ def reproduce(
     if start or end:
         raise TradesimError("The article fixes the dates, so reproduce takes no --from or --to.")
     check_out(out)
-    from rich.console import Console
-
     from tradesim.api.markets import load_market
     from tradesim.api.reproducing import reproduce as run_reproduction
-    from tradesim.files import write_atomically
-    from tradesim.reports.files import json_text
+    from tradesim.api.study_reports import report
     from tradesim.reports.progress import terminal_progress
-    from tradesim.reports.reproduction import reproduction_json, show_reproduction
 
     settings, market = read_settings(config, assignments), load_market(**market_arguments)
     with terminal_progress() as progress:
@@ -72,10 +69,4 @@ def reproduce(
             workspace=workspace,
             progress=progress,
         )
-    text = json_text(reproduction_json(study))
-    if as_json:
-        click.echo(text)
-    else:
-        show_reproduction(study, Console())
-    if out:
-        write_atomically(out / "report.json", f"{text}\n".encode())
+    present(report(study), as_json, out)

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from tradesim.commands.options import Command, json_option, read_settings, remove_option, workspace_option
+from tradesim.commands.results import list_or_remove
 from tradesim.errors import TradesimError
 
 _SHARED = ("agent", "strategy", "start", "end", "seed", "recipe", "jobs", "cluster", "device", "workspace")
@@ -62,13 +63,4 @@ def studies(names: tuple[str, ...], workspace: Path | None, as_json: bool) -> No
       tradesim studies
       tradesim studies --remove EURUSD-H1
     """
-    from tradesim.reports.stored import job_rows, show_removed, show_rows
-    from tradesim.workspace.cards import job_shelf
-    from tradesim.workspace.folder import Workspace
-    from tradesim.workspace.removal import remove
-
-    folder = Workspace(workspace)
-    if names:
-        show_removed(remove([job_shelf(folder)], names), as_json)
-    else:
-        show_rows("studies", job_rows(folder), folder, as_json)
+    list_or_remove("studies", names, workspace, as_json)

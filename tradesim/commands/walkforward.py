@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from tradesim.commands.backtest import present
 from tradesim.commands.options import FILE, market_options, settings_options
 from tradesim.commands.studies import check_out, executor_options, study_arguments, trader_options
 
@@ -35,22 +36,12 @@ def walkforward(as_json: bool, out: Path | None, **arguments: Any) -> None:
       tradesim walkforward --strategy ma-cross --vary fast=5,10,20 --vary slow=40..100:20
     """
     check_out(out)
-    from rich.console import Console
-
     from tradesim.api.markets import load_market
+    from tradesim.api.study_reports import report
     from tradesim.api.walking import walk_forward
-    from tradesim.reports.files import json_text
     from tradesim.reports.progress import terminal_progress
-    from tradesim.reports.walkforward import show_walk_forward, walk_forward_json, write_walk_forward
 
     given = study_arguments(arguments, "folds", "test_bars", "train_bars", "gap_bars", "anchored", "seeds")
     with terminal_progress() as progress:
         study = walk_forward(load_market(**arguments), **given, progress=progress)
-    try:
-        if out:
-            write_walk_forward(study, out)
-    finally:
-        if as_json:
-            click.echo(json_text(walk_forward_json(study)))
-        else:
-            show_walk_forward(study, Console())
+    present(report(study), as_json, out)

@@ -143,6 +143,8 @@ def _start_worker(lifeline: Connection, threads: int) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.environ["OMP_NUM_THREADS"] = str(threads)  # torch reads it when a job first imports it.
+    if torch := sys.modules.get("torch"):  # A user's script, which each worker imports, may have done so already.
+        torch.set_num_threads(threads)
     threading.Thread(target=end_with_the_study, daemon=True).start()
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Self
 
 from tradesim.errors import TradesimError
-from tradesim.plugins import names_a_file, read_source, split_name
+from tradesim.plugins import imported_modules, names_a_file, read_source, split_name
 
 MAX_BYTES = 20_000_000
 
@@ -99,9 +99,6 @@ def _with_imports(main: Path) -> dict[str, bytes]:
 
 def _imported(source: bytes) -> set[str]:
     try:
-        nodes = list(ast.walk(ast.parse(source)))
+        return {name.partition(".")[0] for name in imported_modules(ast.parse(source))}
     except (SyntaxError, ValueError):
         return set()  # Loading it reports the line.
-    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-    names += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module and not node.level]
-    return {name.partition(".")[0] for name in names}

@@ -2,11 +2,15 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
+from tradesim.market.bars import format_time
 from tradesim.market.market import Market
+from tradesim.results import Backtest
 from tradesim.workspace.cards import JobCard, job_shelf
 from tradesim.workspace.folder import Workspace
+from tradesim.workspace.results import other_trials
 
 TUNING = "tuning"
 """How the id of a tuning's record begins."""
@@ -53,6 +57,18 @@ def tuned_until(workspace: Workspace, market: Market, settings: Mapping[str, obj
         if all(name in plain and plain[name] == value for name, value in values.items())
     ]
     return max(ends, default=None)
+
+
+def among_trials(workspace: Workspace, market: Market, tested: Backtest, settings: Mapping[str, object]) -> Backtest:
+    """With what the workspace knows: the tests and tunings on these bars, and whether one picked ``settings``."""
+    time = tested.run.time
+    span = market.span_between(int(time[0]), int(time[-1]) + 1)
+    tested = replace(tested, other_trials=other_trials(workspace, tested) + len(trials_on(workspace, market, span)))
+    tuned_to = tuned_until(workspace, market, settings)
+    if tuned_to is None or time[0] >= tuned_to:
+        return tested
+    note = f"A tuning picked these settings on the bars before {format_time(tuned_to)}. Test on later ones."
+    return replace(tested, in_sample=True, notes=(note, *tested.notes))
 
 
 def _records(workspace: Workspace, market: Market) -> list[dict[str, Any]]:

@@ -1,0 +1,52 @@
+"""The manual stays true to the product."""
+
+import re
+import runpy
+from pathlib import Path
+
+import click
+import pytest
+from click.testing import CliRunner
+
+from tradesim.commands import COMMANDS, main
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def text_of(page):
+    return page.read_text(encoding="utf-8")
+
+
+def test_the_settings_page_is_up_to_date():
+    assert text_of(ROOT / "docs/settings.md") == runpy.run_path(str(ROOT / "docs/settings_page.py"))["page"]()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, heading in re.findall(r"\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)", text_of(page)):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if heading:
+            titles = re.findall(r"^#+ (.+)$", text_of(path), re.MULTILINE)
+            assert heading in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_command_lines_use_options_that_exist(page):
+    for name, arguments in re.findall(r"^\s*(?:\$ )?tradesim (\w+)(.*)$", text_of(page), re.MULTILINE):
+        if name in COMMANDS:
+            known = {word for option in main.get_command(click.Context(main), name).params for word in option.opts}
+            assert set(re.findall(r"(?<!\S)--[\w-]+", arguments)) <= known | {"--help"}
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_help_has_an_example(name):
+    assert re.search(rf"Examples?:\s+tradesim {name}", CliRunner().invoke(main, [name, "--help"]).output)
+
+
+def test_the_gymnasium_example_runs():
+    (example,) = re.findall(r"```python\n(.*?)```", text_of(ROOT / "docs/training.md"), re.DOTALL)
+    names = {}
+    exec(example, names)
+    assert names["observation"].shape == (192,)

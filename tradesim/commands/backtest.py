@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tradesim.commands.options import FILE, market_options, read_settings, settings_options
-from tradesim.commands.studies import check_out
+from tradesim.commands.options import FILE, check_out, market_options, read_settings, settings_options
 
 if TYPE_CHECKING:
     from tradesim.api.reporting import Report

@@ -72,6 +72,12 @@ settings_options = _together(
 )
 
 
+def check_out(out: Path | None) -> None:
+    """Before the work, not after it."""
+    if out and out.exists() and not out.is_dir():
+        raise TradesimError(f"--out {out} is a file. Give a folder.")
+
+
 def read_settings(config: Path | None, assignments: Sequence[str]) -> dict[str, object]:
     """The file's values, overridden by each ``KEY=VALUE``."""
     from tradesim.settings import read_toml

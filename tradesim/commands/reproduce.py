@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from tradesim.commands.backtest import present
-from tradesim.commands.options import FILE, market_options, read_settings, settings_options
-from tradesim.commands.studies import check_out, executor_options
+from tradesim.commands.options import FILE, check_out, market_options, read_settings, settings_options
+from tradesim.commands.studies import executor_options
 from tradesim.errors import TradesimError
 
 

@@ -26,12 +26,6 @@ def executor_options(command: Command) -> Command:
     return jobs(cluster(command))
 
 
-def check_out(out: Path | None) -> None:
-    """Before the work, not after it."""
-    if out and out.exists() and not out.is_dir():
-        raise TradesimError(f"--out {out} is a file. Give a folder.")
-
-
 def study_arguments(arguments: dict[str, Any], *own: str) -> dict[str, Any]:
     """Take out those of the study, which leaves those of ``load_market``. One not given keeps the study's default."""
     given = {name: value for name in (*_SHARED, *own) if (value := arguments.pop(name)) is not None}

@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from tradesim.commands.backtest import present
-from tradesim.commands.options import FILE, market_options, settings_options
-from tradesim.commands.studies import check_out, executor_options, study_arguments, trader_options
+from tradesim.commands.options import FILE, check_out, market_options, settings_options
+from tradesim.commands.studies import executor_options, study_arguments, trader_options
 
 
 @click.command()

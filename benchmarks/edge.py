@@ -26,10 +26,12 @@ RECIPES = {
     "scale-free": (_FREE, False),
     "scale-free, all history": (_FREE, True),
     "the same, bolder": (_FREE | {"input_rent": 0.25, "caution": 1, "discount": 0.9}, True),
-    "the same, boldest": (_FREE | {"input_rent": 0.12, "caution": 0.3, "discount": 0.95}, True),
+    "the same, bolder still": (_FREE | {"input_rent": 0.12, "caution": 0.3, "discount": 0.95}, True),
+    "the same, no caution": (_FREE | {"input_rent": 0.05, "caution": 0, "discount": 0.9}, True),
+    "the same, hardly any rent": (_FREE | {"input_rent": 0.02, "caution": 0, "discount": 0.9}, True),
 }
 """Settings, and whether each fold trains on all earlier bars instead of the last 12,000."""
-FROZEN = None
+FROZEN = "the same, no caution"
 
 
 def walks(markets, recipe, jobs, **options):

@@ -55,7 +55,7 @@ class Curve:
         seconds = self.seconds
         profit = validation_profit()
         if profit is None or profit >= self.validation:
-            self.validation = profit or self.validation
+            self.validation = self.validation if profit is None else profit
             self.points.append((seconds, score()))
         self._began += self.seconds - seconds
 

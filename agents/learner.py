@@ -19,6 +19,7 @@ from tradesim.training.agent import Learner, Task
 from tradesim.training.scaling import INPUT_LIMIT
 
 _ERROR_RATE = 0.01
+_AMPLE_BARS, _MOST_SCARCITY = 9_000, 4
 _GATE_SPEED = 3
 """The inputs' scales start at one and most must reach zero, much farther than any weight travels."""
 
@@ -71,9 +72,12 @@ class ActorCritic(Learner):
         settings = self.settings
         move = (batch.lot_gain * (self.task.rules.max_lots / self.bar_risk)).clamp(-INPUT_LIMIT, INPUT_LIMIT)
         forecast_loss = mse_loss(self.move_forecaster(embedding)[:, 0], move)
-        # The rent starts low, so that inputs which only matter together have time to find each other.
-        ramp = (self.updates / settings.rent_updates).clamp(max=1)
-        rent: Tensor = ramp * (settings.input_rent / self.task.learning_bars**0.5)
+        # The rent starts low, so that inputs which only matter together have time to find each other. On a short
+        # span it must rise sooner and higher, or memorising gets there first and then pays for every input.
+        bars = self.task.learning_bars
+        scarcity = min(max(_AMPLE_BARS / bars, 1), _MOST_SCARCITY)
+        ramp = (self.updates / (settings.rent_updates / scarcity)).clamp(max=1)
+        rent: Tensor = ramp * (settings.input_rent * scarcity / bars**0.5)
         return settings.move_forecast * forecast_loss + rent * self.actor.encoder.gates.abs().sum()
 
     def actor_restraint(self, policy: Gaussian, action: Tensor) -> Tensor:

@@ -42,7 +42,7 @@ class ActorCriticSettings(TrainingSettings):
     move_forecast: Weight = 1.0
     """The weight of a side task for the encoder: forecasting the coming bar's move."""
     input_rent: Weight = 0.5
-    """What each input's scale costs, over the root of the bars learned from. Inputs that cannot pay fade out."""
+    """What each input's scale costs; the fewer the bars, the more. Inputs that cannot pay fade out."""
     rent_updates: int = Field(300, ge=1)
     """Updates over which the rent rises from nothing."""
     encoder_decay: Weight = 1.5

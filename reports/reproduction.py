@@ -52,7 +52,7 @@ def standing(study: Reproduction) -> list[str]:
     ]
     for chance in study.chance:
         sentences.append(
-            f"Of {chance.traders:,} coin flippers with {reported['trades']:g} trades of {chance.lots:g} lots at "
+            f"Of {chance.traders:,} coin flippers with {reported['trades']:g} trades of {chance.lots:.2f} lots at "
             f"{chance.costs} costs, {chance.reached['return_pct']:.1%} reached its return and "
             f"{chance.reached['profit_factor']:.1%} its profit factor; their returns have a standard deviation of "
             f"{chance.return_deviation_pct:.0f}%."

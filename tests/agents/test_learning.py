@@ -10,8 +10,8 @@ from tradesim.training.trainer import train_policy
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]
 
 
-def examined(agent, rule, device="cpu"):
-    exam, kind = Exam.of(rule, seed=11, test_bars=3_000), find_agent(agent)
+def examined(agent, rule, device="cpu", bars=12_000):
+    exam, kind = Exam.of(rule, 11, bars, test_bars=3_000), find_agent(agent)
     settings = kind.settings("default", {"rounds": 2})
     policy = train_policy(exam.market, exam.training, kind, settings, 0, torch.device(device))
     return exam, policy, policy.test(exam.market, exam.test).run
@@ -29,6 +29,13 @@ def test_the_agent_learns_a_planted_rule(agent, rule, least_score, device):
 def test_with_no_edge_the_agent_stays_out(agent):
     exam, policy, run = examined(agent, "none")
     assert run.spread_paid <= exam.random_run(policy.rules, 0).spread_paid / 5
+
+
+def test_a_short_span_is_learned_from_and_not_memorised():
+    exam, _, run = examined("bac", "momentum", bars=2_500)
+    assert exam.score(run) >= 0.7
+    exam, policy, _ = examined("bac", "none", bars=2_500)
+    assert policy.test(exam.market, exam.training).run.balance[-1] < 15_000  # Memorising makes ten times the deposit.
 
 
 def test_the_oracle_turns_only_when_the_move_pays_for_it():

@@ -7,6 +7,7 @@ import tradesim
 from support.learning import BRIEF, SPAN, brief_trainer, flat_weights, planted_market, trained
 from tradesim.market.bars import format_time
 from tradesim.market.synthetic import plant
+from tradesim.replay.passes import Pass
 from tradesim.training.trainer import Checkpoint, DivergedError
 from tradesim.workspace.cards import model_shelf
 from tradesim.workspace.folder import Workspace
@@ -53,6 +54,14 @@ def test_later_bars_do_not_reach_a_model_through_a_longer_store(agent, min_profi
     # With one checkpoint there is nothing to choose, so even the validation bars must leave no trace.
     single = {"rounds": 1, "checkpoint_updates": 100}
     assert np.array_equal(model(planted_market(), "a", **single), model(changed_from(LEARNING_END), "b", **single))
+
+
+@pytest.mark.parametrize(("stored_bars", "used", "played"), [(400, 50, 0), (100, 2, 8)])
+def test_passes_on_a_part_of_the_span_do_not_crowd_out_the_rest(stored_bars, used, played):
+    # A quarter of the span is due a quarter of 8 passes of 60 bars, which two of these provide.
+    stored = [Pass(100, np.ones((stored_bars + 1, 5)), np.zeros((stored_bars, 6), np.float32), False)] * 50
+    trainer = brief_trainer("bac", stored=stored)
+    assert (len(trainer._stored_passes), len(trainer._collect())) == (used, played)
 
 
 def test_stored_passes_are_learned_from(tmp_path):

@@ -27,6 +27,7 @@ from tradesim.training.scaling import fit_scaler
 from tradesim.training.settings import TrainingSettings
 from tradesim.training.weights import grouped, load_weights, ungrouped, weights_of
 
+_FULL_COVER = 0.8
 _DIVERGED_WEIGHT = 1e4
 _TRIAL_BARS = 250
 """A span is scored as accounts of about this many bars side by side, which is quick and immune to an early ruin."""
@@ -40,6 +41,24 @@ class Checkpoint(NamedTuple):
 
 class DivergedError(TradesimError):
     """The weights are NaN, or so large that they soon will be."""
+
+
+def _starting_passes(stored: Sequence[Pass], learning: range, settings: TrainingSettings) -> tuple[list[Pass], int]:
+    """The stored passes to learn from, and how many more to play.
+
+    Passes on only a part of the span get only that part's share of the steps. Otherwise nearly every minibatch would
+    come from those few bars, and they would be memorised.
+    """
+    passes = [part for one in stored if len(part := one.within(learning))]
+    covered = np.zeros(learning.stop, np.bool_)
+    for one in passes:
+        covered[one.first_bar : one.first_bar + len(one)] = True
+    share = covered.sum() / len(learning)
+    if share >= _FULL_COVER:
+        return passes, settings.first_passes - len(passes)
+    fair_steps = share * settings.first_passes * min(settings.pass_bars, len(learning))
+    newest = 1 + int(np.searchsorted(np.cumsum([len(one) for one in reversed(passes)]), fair_steps))
+    return passes[-newest:], settings.first_passes
 
 
 class Trainer:
@@ -62,7 +81,7 @@ class Trainer:
         self.scaler = fit_scaler(market, self.learning, settings, self.rules)
         self._trial_inputs = Inputs(market, span, settings, self.scaler, CPU)
         self._inputs = Inputs(market, self.learning, settings, self.scaler, device)
-        self._stored_passes = [part for one in stored_passes if len(part := one.within(self.learning))]
+        self._stored_passes, self._lacking_passes = _starting_passes(stored_passes, self.learning, settings)
         self._own_passes: list[Pass] = []
 
         task = Task(self.rules, self.scaler, len(self.learning), market.symbol.min_lots, market.symbol.lot_step)
@@ -109,7 +128,7 @@ class Trainer:
     def _collect(self) -> list[Pass]:
         market, settings = self._market, self._settings
         if not self.rounds_done:
-            lacking = settings.first_passes - len(self._stored_passes)
+            lacking = self._lacking_passes
             if lacking <= 0:
                 return []
             agent, device = self._agent, self._device

@@ -51,7 +51,8 @@ def _why_flat(run: Run, strongest_wish: float, rules: ActionRules) -> str:
     if strongest_wish < rules.dead_zone:
         return (
             f"it never wanted more than {strongest_wish:.0%} of its largest position, and under "
-            f"{rules.dead_zone:.0%} counts as flat. It saw no edge that pays the costs; a faint one needs more training bars"
+            f"{rules.dead_zone:.0%} counts as flat. It saw no edge that pays the costs; "
+            "a faint one needs more training bars"
         )
     return "it asked only for positions below the smallest lot, or for stops or targets of no width"
 

@@ -80,7 +80,7 @@ class Bac(ActorCritic):
             next_latent = actor.latent(actor.encode(batch.next_market), batch.next_account, sample=True)
             next_action = actor.action(next_latent, sample=True)
             next_values, next_behaviour = self.targets(next_latent, batch.next_account, next_action)
-            unfamiliarity = self.autoencoder(self.of_better_critic(next_behaviour))
+            unfamiliarity = self.autoencoder(next_behaviour.index_select(0, self.better_critic())[0])
             temperature = self.temperature() if settings.adaptive_temperature else 0.5
             future = next_values[..., 0].amin(0) + behaviour_bonus(unfamiliarity, temperature, settings.behaviour_bonus)
             target = self.money_rewards(batch).sum(1) + settings.discount * batch.alive * future
@@ -97,11 +97,11 @@ class Bac(ActorCritic):
         latent = latent.detach()
         policy = actor.action_distribution(latent)
         action = (policy.draw() if settings.stochastic_actor else policy.mean).sigmoid()
-        values, behaviour = self.critics(latent, batch.account, action, frozen=True)
-        actor_loss = self.actor_restraint(policy, action) - self.of_better_critic(values).mean()
+        values, behaviour = self.critics(latent, batch.account, action, frozen=self.better_critic())
+        actor_loss = self.actor_restraint(policy, action) - values.mean()
 
         # The autoencoder learns what the actor now does, so that it stops being new.
-        autoencoder_loss = self.autoencoder(self.of_better_critic(behaviour.detach())).mean()
+        autoencoder_loss = self.autoencoder(behaviour.detach()[0]).mean()
         self.step(critic_loss + actor_loss + autoencoder_loss, optimiser)
 
 

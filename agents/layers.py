@@ -26,10 +26,11 @@ class Dense(nn.Module):
         self.weight = nn.Parameter(torch.empty(*leading(copies)[:1], inputs, outputs).uniform_(-bound, bound))
         self.bias = nn.Parameter(torch.zeros(*leading(copies), outputs))
 
-    def forward(self, rows: Tensor, frozen: bool = False) -> Tensor:
-        """With ``frozen``, gradients pass through to the rows but leave this layer alone."""
-        weight, bias = self.weight, self.bias
-        return affine(rows, weight.detach(), bias.detach()) if frozen else affine(rows, weight, bias)
+    def forward(self, rows: Tensor, frozen: Tensor | None = None) -> Tensor:
+        """``frozen`` indexes the only copies to run. Gradients then reach the rows, but leave this layer alone."""
+        if frozen is None:
+            return affine(rows, self.weight, self.bias)
+        return affine(rows, self.weight.detach().index_select(0, frozen), self.bias.detach().index_select(0, frozen))
 
 
 def affine(rows: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
@@ -49,7 +50,7 @@ class Stack(nn.Module):
         for index, layer in enumerate(self.layers):
             self.add_module(str(index), layer)
 
-    def forward(self, rows: Tensor, frozen: bool = False) -> Tensor:
+    def forward(self, rows: Tensor, frozen: Tensor | None = None) -> Tensor:
         for layer in self.layers[:-1]:
             rows = leaky_relu_(layer.forward(rows, frozen))
         return self.layers[-1].forward(rows, frozen)

@@ -1,6 +1,7 @@
 """The parts of learning that BAC and SMAC share. Each agent's own file holds the order of its update."""
 
 import copy
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -25,6 +26,7 @@ _GATE_SPEED = 3
 
 
 class ActorCritic(Learner):
+    capturable = True
     actor: LatentActor
     recent_error: Tensor
     updates: Tensor
@@ -38,8 +40,6 @@ class ActorCritic(Learner):
         self.move_forecaster = Dense(settings.encoder_widths[-1], 1, gain=0.1)
         self.register_buffer("recent_error", torch.zeros(TWINS))
         self.register_buffer("updates", torch.zeros((), dtype=torch.int64))
-        self._critic_weights: list[Tensor] = list(self.critics.parameters())
-        self._target_weights: list[Tensor] = list(self.targets.parameters())
 
     def make_optimiser(self) -> Optimizer:
         settings, encoder = self.settings, self.actor.encoder
@@ -90,9 +90,13 @@ class ActorCritic(Learner):
     def track_errors(self, errors: Tensor) -> None:
         self.recent_error.lerp_(errors.detach().square().flatten(1).mean(1), _ERROR_RATE)
 
-    def of_better_critic(self, twins: Tensor) -> Tensor:
-        """The half of ``twins`` from the critic with the lower recent error, chosen without asking the host."""
-        return twins.index_select(0, self.recent_error.argmin(0, keepdim=True))[0]
+    def better_critic(self) -> Tensor:
+        """The index of the twin with the lower recent error, as a tensor so that the host need not wait for it."""
+        return self.recent_error.argmin(0, keepdim=True)
+
+    @cached_property
+    def _target_and_critic_weights(self) -> tuple[list[Tensor], list[Tensor]]:
+        return list(self.targets.parameters()), list(self.critics.parameters())
 
     def step(self, loss: Tensor, optimiser: Optimizer) -> None:
         """Descend, and let the target critics follow."""
@@ -100,5 +104,5 @@ class ActorCritic(Learner):
         torch.autograd.backward(loss)
         optimiser.step()
         with torch.no_grad():
-            torch._foreach_lerp_(self._target_weights, self._critic_weights, self.settings.target_rate)
+            torch._foreach_lerp_(*self._target_and_critic_weights, self.settings.target_rate)
             self.updates += 1

@@ -1,14 +1,18 @@
 """What followed in similar states: a random encoder, and a table of its embeddings with their rewards."""
 
+import math
+
 import torch
-from scipy.spatial import KDTree
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
 from tradesim.agents.layers import Convolutions, Dense
+from tradesim.training.devices import products
 
 EMBEDDING_SIZE = 16
-_TREE_ROWS = 8_192
-"""Beyond this many rows a k-d tree beats comparing with them all, on a CPU."""
+_CACHED_ROWS = 8_192
+"""A CPU compares with this many rows at a time, so that the closenesses stay in its cache."""
+_FAR = -1e30
 
 
 class RandomEncoder(nn.Module):
@@ -28,22 +32,33 @@ class RandomEncoder(nn.Module):
 
 
 class NeighbourTable:
-    def __init__(self, embeddings: Tensor, rewards: Tensor) -> None:
-        """Each state's embedding, with the rewards of the step that led to it."""
-        self.embeddings, self.rewards = embeddings, rewards
-        self._tree = KDTree(embeddings.numpy()) if embeddings.is_cpu and len(embeddings) > _TREE_ROWS else None
-        self._half_norms = 0.5 * embeddings.square().sum(1)
+    """An exact search by matrix products, so it stays on the device. In sixteen dimensions a k-d tree is slower."""
 
-    def nearest(self, queries: Tensor, count: int) -> tuple[Tensor, Tensor]:
-        """The embeddings and rewards of each query's ``count`` nearest states."""
-        if self._tree:
-            rows = torch.as_tensor(self._tree.query(queries.nan_to_num(0, 0, 0).numpy(), count)[1]).view(
-                len(queries), count
-            )
-        else:
-            closeness = torch.addmm(self._half_norms, queries, self.embeddings.T, beta=-1)
-            rows = closeness.topk(count, sorted=False).indices
-        return self.embeddings[rows], self.rewards[rows]
+    def __init__(self, embeddings: Tensor, rewards: Tensor, count: int) -> None:
+        """Each state's embedding, with the rewards of the step that led to it. A search finds ``count`` states."""
+        self._rewards, self._count = rewards, count
+        self._group = max(math.isqrt(len(embeddings) // (2 * count)), 1)
+        # With this last column, a row times (query, 1) rises as the distance between the two falls.
+        rows = torch.cat([embeddings, -0.5 * embeddings.square().sum(1, keepdim=True)], dim=1)
+        self._rows = pad(rows, (0, 0, 0, -len(rows) % self._group))
+        self._rows[len(rows) :, -1] = _FAR
+        self._blocks = self._rows.split(_CACHED_ROWS // self._group * self._group) if rows.is_cpu else [self._rows]
+
+    def nearest(self, queries: Tensor) -> tuple[Tensor, Tensor]:
+        """The embeddings and rewards of each query's nearest states.
+
+        Ranking costs far more than comparing, so groups of rows are ranked first, each by its closest row. The
+        nearest states must lie within as many of the nearest groups.
+        """
+        queries, group = pad(queries.nan_to_num(0, 0, 0), (0, 1), value=1.0), self._group
+        with products(bfloat16=False):
+            closest = torch.cat([(block @ queries.T).view(-1, group, len(queries)).amax(1) for block in self._blocks])
+            groups = closest.T.topk(self._count, sorted=False).indices
+            candidates = self._rows.view(-1, group * self._rows.shape[1]).index_select(0, groups.flatten())
+            closeness = queries[:, None] @ candidates.view(len(queries), -1, self._rows.shape[1]).mT
+        places = closeness[:, 0].topk(self._count, sorted=False).indices
+        rows = groups.gather(1, places // group) * group + places % group
+        return self._rows[rows][..., :-1], self._rewards[rows]
 
 
 def neighbour_reward(queries: Tensor, embeddings: Tensor, rewards: Tensor) -> Tensor:

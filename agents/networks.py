@@ -101,8 +101,10 @@ class TwinCritics(nn.Module):
         # Profit is position times move, a product that rectifiers are slow to find.
         self.move = Dense(settings.latent_size, channels, TWINS, gain=0.1) if settings.position_terms else None
 
-    def forward(self, latent: Tensor, account: Tensor, action: Tensor, frozen: bool = False) -> tuple[Tensor, Tensor]:
-        """The values, and the first hidden layer."""
+    def forward(
+        self, latent: Tensor, account: Tensor, action: Tensor, frozen: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """The values, and the first hidden layer. With ``frozen``, of those twins only, which then do not learn."""
         terms = position_terms(action, account) if self.position_terms else 2 * action - 1
         hidden = leaky_relu_(self.first(torch.cat([latent, terms], dim=-1), frozen))
         values = self.rest(hidden, frozen)

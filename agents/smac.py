@@ -17,7 +17,7 @@ from tradesim.agents.forecast import forecast_account
 from tradesim.agents.gaussians import Gaussian
 from tradesim.agents.learner import ActorCritic
 from tradesim.agents.neighbours import NeighbourTable, RandomEncoder, neighbour_reward
-from tradesim.agents.networks import LatentActor
+from tradesim.agents.networks import TWINS, LatentActor
 from tradesim.agents.settings import ARTICLE, ActorCriticSettings, Weight
 from tradesim.replay.memory import Batch, Memory
 from tradesim.training.agent import Agent, Task
@@ -100,7 +100,7 @@ class Smac(ActorCritic):
             batch = memory.sample(min(_TABLE_BATCH, self.settings.table_steps - start))
             embeddings.append(self.random_encoder(batch.next_market, batch.next_account))
             rewards.append(self.money_rewards(batch))
-        self.table = NeighbourTable(torch.cat(embeddings), torch.cat(rewards))
+        self.table = NeighbourTable(torch.cat(embeddings), torch.cat(rewards), self.settings.neighbours)
 
     def update(self, batch: Batch, optimiser: Optimizer) -> None:
         settings, actor, studied = self.settings, self.actor, slice(-self.studied, None)
@@ -122,7 +122,7 @@ class Smac(ActorCritic):
             next_account = torch.cat([batch.next_account, self._forecast(batch, action, studied)])
             measured = slice(-2 * self.studied, None)
             states = self.random_encoder(batch.next_market[studied].repeat(2, 1), next_account[measured])
-            similar, their_rewards = self.table.nearest(states, settings.neighbours)
+            similar, their_rewards = self.table.nearest(states)
             rewards = torch.zeros_like(self.error_weights)
             estimated = neighbour_reward(states[studied], similar[studied], their_rewards[studied])
             rewards[:, :_MONEY] = torch.cat([self.money_rewards(batch), estimated])
@@ -151,8 +151,7 @@ class Smac(ActorCritic):
         if node and settings.marginal_q:
             loss -= self._marginal_value(node, latent, batch.account, action).mean()
         else:
-            twins = self.critics(latent.detach(), batch.account, action, frozen=True)[0]
-            loss -= self.of_better_critic(twins).sum(-1).mean()
+            loss -= self.critics(latent.detach(), batch.account, action, frozen=self.better_critic())[0].sum(-1).mean()
         loss += self.actor_restraint(policy, action)
         if node:
             loss += settings.latent_divergence * node.divergence()
@@ -179,8 +178,8 @@ class Smac(ActorCritic):
 
     def _marginal_value(self, node: Gaussian, latent: Tensor, account: Tensor, action: Tensor) -> Tensor:
         latents = torch.cat([latent[None], node.draw(self.settings.latent_draws)]).detach()
-        draws = len(latents)
-        twins = self.critics(latents.flatten(0, 1), account.repeat(draws, 1), action.repeat(draws, 1), frozen=True)[0]
+        draws, both = len(latents), torch.arange(TWINS, device=latents.device)
+        twins = self.critics(latents.flatten(0, 1), account.repeat(draws, 1), action.repeat(draws, 1), frozen=both)[0]
         return log_mean_exp(twins.sum(-1).amin(0).view(draws, -1))
 
 

@@ -3,11 +3,12 @@
 import pytest
 import torch
 
+from support.learning import needs_gpu
 from tradesim.agents import find_agent
 from tradesim.studies.planted import Exam, oracle_sides
 from tradesim.training.trainer import train_policy
 
-DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]
+DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
 
 
 def examined(agent, rule, device="cpu", bars=12_000):

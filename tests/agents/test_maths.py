@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
+from scipy.spatial import KDTree
 from torch import tensor
 from torch.distributions import Normal, SigmoidTransform, TransformedDistribution
 
@@ -18,6 +19,7 @@ from tradesim.agents.gaussians import Gaussian, squash_log_slope
 from tradesim.agents.layers import Convolutions, Stack
 from tradesim.agents.neighbours import NeighbourTable, neighbour_reward
 from tradesim.agents.networks import position_terms
+from tradesim.training.devices import products
 
 
 @pytest.fixture(autouse=True)
@@ -106,12 +108,15 @@ def test_neighbour_reward_weighs_by_inverse_square_distance():
     assert neighbour_reward(embeddings[:, 1], embeddings, rewards)[0].tolist() == pytest.approx([20, 5])
 
 
-@pytest.mark.parametrize("rows", [500, 9_000], ids=["compared with all", "k-d tree"])
+@pytest.mark.parametrize("rows", [5, 7, 500, 20_011])
 def test_neighbour_table_finds_the_nearest(rows):
     embeddings, queries = torch.randn(rows, 16), torch.randn(6, 16)
-    _, found = NeighbourTable(embeddings, torch.arange(rows)[:, None]).nearest(queries, 5)
-    expected = torch.cdist(queries, embeddings).topk(5, largest=False).indices
-    assert torch.equal(found[..., 0].sort().values, expected.sort().values)
+    embeddings[-5:] = queries[0] + 0.1 * torch.randn(5, 16)  # All in the last group, beside its padding.
+    with products(bfloat16=True):
+        similar, found = NeighbourTable(embeddings, torch.arange(rows)[:, None], 5).nearest(queries)
+    expected = KDTree(embeddings).query(queries, 5)[1]
+    assert found[..., 0].sort().values.tolist() == np.sort(expected).tolist()
+    assert torch.equal(similar, embeddings[found[..., 0]])
 
 
 @pytest.mark.parametrize(

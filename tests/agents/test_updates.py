@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from support.learning import brief_trainer, flat_weights, trained
-from tradesim.replay.memory import Batch, Memory
+from tradesim.replay.memory import Memory
 
 AGENTS = ["bac", "smac"]
 
@@ -141,24 +141,6 @@ def test_money_rewards_are_in_units_of_a_bars_risk():
         lot_range=torch.tensor([150.0, 150.0]),
     )
     assert learner.money_rewards(steps).flatten().tolist() == pytest.approx([0, 0.5, 0, 0.1, -0.2, -0.3])
-
-
-@pytest.mark.parametrize(
-    ("agent", "settings"),
-    [("bac", {}), ("smac", {}), ("smac", {"marginal_q": True, "entropy_estimate": "nested"})],
-)
-def test_an_update_never_waits_for_the_host_or_mixes_devices(agent, settings):
-    """Tensors on the meta device have no values, so reading one fails, as does meeting one on the CPU."""
-    learner, batch = learner_and_batch(agent, **settings)
-    learner, batch = learner.to("meta"), Batch(*(part.to("meta") for part in batch))
-
-    class OnMeta:
-        def sample(self, size):
-            return Batch(*(part.new_empty(size, *part.shape[1:]) for part in batch))
-
-    learner.begin_round(OnMeta())
-    learner.update(batch, learner.make_optimiser())
-    assert learner.actor.head.layers[0].weight.grad.is_meta
 
 
 @pytest.mark.parametrize(("agent", "features", "latent"), [("bac", 179 * 8, 256), ("smac", 9 * 8, 512)])

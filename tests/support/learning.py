@@ -1,6 +1,7 @@
 """Small trainings, for tests that need a learner but not a good one."""
 
 import numpy as np
+import pytest
 import torch
 
 from tradesim.agents import find_agent
@@ -10,6 +11,8 @@ from tradesim.market.terms import Terms
 from tradesim.training.agent import Actor
 from tradesim.training.devices import CPU
 from tradesim.training.trainer import Trainer
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 
 BRIEF = {
     "rounds": 2,

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from torch import Tensor, nn
 from torch.optim import Optimizer
@@ -43,6 +43,8 @@ class Learner(nn.Module, ABC):
     """An actor with all that trains it. Its ``state_dict`` and its optimiser's must be its whole state."""
 
     actor: Actor
+    capturable: ClassVar[bool] = False
+    """Its update reads no tensor's value and keeps no state outside tensors, so a CUDA graph can replay it."""
 
     @abstractmethod
     def make_optimiser(self) -> Optimizer:

@@ -13,13 +13,15 @@ from tradesim.market.market import Market
 from tradesim.replay.passes import Pass, passes_of
 from tradesim.training.acting import SeparatePolicies, SharedPolicy
 from tradesim.training.agent import Actor, Agent
-from tradesim.training.devices import tuned_for
+from tradesim.training.devices import CPU, tuned_for
 from tradesim.training.inputs import Inputs
 from tradesim.training.scaling import fit_scaler
 from tradesim.training.settings import TrainingSettings
 
 _GROUP_WEIGHTS = 4_000_000
 """Fresh networks play in groups whose weights together stay in the processor's cache."""
+_GPU_GROUP_WEIGHTS = 400_000_000
+"""A GPU wants them all at once, so that it meets the host once a bar. This bounds their memory."""
 _SMALLEST_GROUP = 12
 _SCALING_BARS = 500
 
@@ -55,9 +57,11 @@ def fresh_passes(
     inputs = Inputs(market, span, settings, fit_scaler(market, earlier, settings, rules), device)
     single = agent.make_actor(settings, None)
     weights = sum(weight.numel() for weight in single.parameters())
-    groups = -(-count // max(_GROUP_WEIGHTS // weights, _SMALLEST_GROUP))
+    group_weights = _GROUP_WEIGHTS if device == CPU else _GPU_GROUP_WEIGHTS
+    groups = -(-count // max(group_weights // weights, _SMALLEST_GROUP))
     for starts in np.array_split(_random_starts(span, count, bars), groups):
-        with torch.inference_mode(), tuned_for(single):
+        # Each weight is used once a bar, so rounding it to bfloat16 would cost more than it saves.
+        with torch.inference_mode(), tuned_for(single, exact=True):
             actors = agent.make_actor(settings, len(starts)).to(device)
             played = play(market, starts, bars, rules, SeparatePolicies(actors, inputs, starts, bars))
         yield passes_of(played)

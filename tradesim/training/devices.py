@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 import numpy as np
 import torch
@@ -27,12 +27,32 @@ def find_device(name: str) -> torch.device:
     return torch.device("cuda", index)
 
 
+def forked_random(device: torch.device) -> AbstractContextManager[None]:
+    """Afterwards, torch's random numbers go on as if none had been drawn."""
+    return torch.random.fork_rng([device] if device.type == "cuda" else [])
+
+
 @contextmanager
 def seeded(device: torch.device, *seeds: int) -> Iterator[None]:
     """Draw torch's random numbers from ``seeds`` alone, and leave the caller's own stream as it was."""
-    with torch.random.fork_rng([device] if device.type == "cuda" else []):
-        torch.manual_seed(int(np.random.SeedSequence([len(seeds), *seeds]).generate_state(1)[0]))
+    seed = int(np.random.SeedSequence([len(seeds), *seeds]).generate_state(1)[0])
+    with forked_random(device):
+        torch.default_generator.manual_seed(seed)
+        if device.type == "cuda":
+            torch.cuda.default_generators[device.index or 0].manual_seed(seed)
         yield
+
+
+@contextmanager
+def products(*, bfloat16: bool) -> Iterator[None]:
+    """Whether a CPU that has bfloat16 rounds the factors of matrix products to it. Sums stay in float32."""
+    matmul = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
+    precision = matmul.fp32_precision
+    matmul.fp32_precision = "bf16" if bfloat16 and torch.cpu._is_avx512_bf16_supported() else "ieee"
+    try:
+        yield
+    finally:
+        matmul.fp32_precision = precision
 
 
 @contextmanager
@@ -40,15 +60,13 @@ def tuned_for(network: torch.nn.Module, *, exact: bool = False) -> Iterator[None
     """Set the CPU's arithmetic to suit a network's size.
 
     A small one gets one thread: more gain it nothing, and stall it when other work shares the cores. A large one
-    multiplies in bfloat16 where the processor has it, unless ``exact``, as anything that is scored must be.
+    multiplies in bfloat16, unless ``exact``, as anything that is scored must be.
     """
-    matmul = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
-    threads, precision = torch.get_num_threads(), matmul.fp32_precision
+    threads = torch.get_num_threads()
     is_small = sum(weight.numel() for weight in network.parameters()) < _LARGE_WEIGHTS
     torch.set_num_threads(1 if is_small else threads)
-    matmul.fp32_precision = "bf16" if not (is_small or exact) and torch.cpu._is_avx512_bf16_supported() else "ieee"
     try:
-        yield
+        with products(bfloat16=not (is_small or exact)):
+            yield
     finally:
         torch.set_num_threads(threads)
-        matmul.fp32_precision = precision

@@ -25,6 +25,7 @@ from tradesim.training.inputs import Inputs
 from tradesim.training.policy import Policy
 from tradesim.training.scaling import fit_scaler
 from tradesim.training.settings import TrainingSettings
+from tradesim.training.updating import Updater
 from tradesim.training.weights import grouped, load_weights, ungrouped, weights_of
 
 _FULL_COVER = 0.8
@@ -87,7 +88,7 @@ class Trainer:
         task = Task(self.rules, self.scaler, len(self.learning), market.symbol.min_lots, market.symbol.lot_step)
         with seeded(device, seed):
             self.learner = agent.make_learner(settings, task).to(device)
-        self._optimiser = self.learner.make_optimiser()
+        self.updater = Updater(self.learner, device)
         self._averaged = copy.deepcopy(self.learner.actor)
         self.best_actor = copy.deepcopy(self.learner.actor).to(CPU)
         self.checkpoints: list[Checkpoint] = []
@@ -114,9 +115,9 @@ class Trainer:
         with seeded(self._device, self._seed, self.rounds_done), tuned_for(self.learner.actor):
             self._own_passes = [*self._own_passes, *self._collect()][-settings.own_passes :]
             memory = Memory(self._inputs, [*self._stored_passes, *self._own_passes], settings.reward)
-            self.learner.begin_round(memory)
+            learning = self.updater.updates(memory, settings.batch_size)
             for updates in range(first, last + 1):
-                self.learner.update(memory.sample(settings.batch_size), self._optimiser)
+                next(learning)
                 with torch.no_grad():
                     # A shorter average at first, so that the untrained weights fade quickly.
                     torch._foreach_lerp_(averages, weights, 1 / min(settings.averaging_updates, 1 + updates / 8))
@@ -169,7 +170,7 @@ class Trainer:
 
     def state(self) -> dict[str, NDArray[Any]]:
         """All but ``rounds_done`` and ``checkpoints`` that the next round needs."""
-        moments = self._optimiser.state_dict()["state"]
+        moments = self.updater.optimiser.state_dict()["state"]
         groups = {name: weights_of(module.state_dict()) for name, module in self._modules().items()}
         groups["optimiser"] = ungrouped({str(index): weights_of(values) for index, values in moments.items()})
         groups["passes"] = pack([one.shifted(-self.learning.start) for one in self._own_passes])
@@ -183,7 +184,8 @@ class Trainer:
             int(index): {name: torch.tensor(value) for name, value in values.items()}
             for index, values in grouped(groups.get("optimiser", {})).items()
         }
-        self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
+        optimiser = self.updater.optimiser
+        optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
         self._own_passes = [one.shifted(self.learning.start) for one in unpack(groups["passes"])]
         self.rounds_done, self.checkpoints = rounds_done, list(checkpoints)
 

@@ -9,13 +9,14 @@ places no stops.
 
 import sys
 import tempfile
-import time
 from functools import partial
 
 import backtrader as bt
 import numpy as np
 import pandas as pd
 import torch
+from measuring import best_seconds, verdict
+from plain import cerebro_on
 
 import tradesim
 from tradesim.market.spans import dated_span
@@ -23,7 +24,7 @@ from tradesim.strategies.adapter import run_agent
 from tradesim.training.devices import tuned_for
 
 PASSES = 300
-TARGETS = {"bac": (100, 25, 4), "smac": (40, 25, 2.5)}
+TARGETS = {"bac": (200, 40, 4), "smac": (80, 40, 2.5)}
 
 
 class PlainAgent(bt.Strategy):
@@ -49,25 +50,12 @@ def plain_way(market, span, policy, sample):
     observations = policy.features(market, span).inputs(np.array(span) + 1)
 
     def run():
-        cerebro = bt.Cerebro()
-        cerebro.adddata(bt.feeds.PandasData(dataname=frame, timeframe=bt.TimeFrame.Minutes, compression=60))
-        cerebro.broker.setcash(1_000_000)
+        cerebro = cerebro_on(frame)
         cerebro.addstrategy(PlainAgent, policy=policy, observations=observations, sample=sample)
         with tuned_for(policy.actor):
             cerebro.run()
 
     return run
-
-
-def seconds(work):
-    """The best of three, after one run to load what is lazy."""
-    work()
-    times = []
-    for _ in range(3):
-        began = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - began)
-    return min(times)
 
 
 def main():
@@ -78,24 +66,26 @@ def main():
         with tempfile.TemporaryDirectory() as trained, tempfile.TemporaryDirectory() as empty:
             policy = tradesim.train(market, agent, start=start, end=end, workspace=trained).policy
             collect = partial(tradesim.collect, market, PASSES, agent=agent, start=start, end=end, keep=PASSES)
-            sampled, mean = (len(span) / seconds(plain_way(market, span, policy, sample)) for sample in (True, False))
+            sampled, mean = (
+                len(span) / best_seconds(plain_way(market, span, policy, sample)) for sample in (True, False)
+            )
             rates = {
                 "300 passes, trained": (
-                    collect(workspace=trained).steps / seconds(partial(collect, workspace=trained)),
+                    collect(workspace=trained).steps / best_seconds(partial(collect, workspace=trained)),
                     sampled,
                 ),
                 "300 passes, fresh networks": (
-                    collect(workspace=empty).steps / seconds(partial(collect, workspace=empty)),
+                    collect(workspace=empty).steps / best_seconds(partial(collect, workspace=empty)),
                     sampled,
                 ),
                 "one test through Cerebro": (
-                    len(span) / seconds(partial(policy.test, market, span, engine=run_agent)),
+                    len(span) / best_seconds(partial(policy.test, market, span, engine=run_agent)),
                     mean,
                 ),
             }
         for (name, (ours, plain)), target in zip(rates.items(), targets, strict=True):
-            verdict = "met" if ours >= target * plain else "MISSED"
-            print(f"{agent:5}{name:27}{ours:10,.0f} / {plain:,.0f} steps/s = {ours / plain:.1f}x  {verdict}: {target}x")
+            met = verdict(ours >= target * plain, f"{target}x")
+            print(f"{agent:5}{name:27}{ours:10,.0f} / {plain:,.0f} steps/s = {ours / plain:.1f}x  {met}")
 
 
 if __name__ == "__main__":

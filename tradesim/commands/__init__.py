@@ -1,5 +1,6 @@
 """The command line. Commands import their work when called, so that ``--help`` answers at once."""
 
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -31,6 +32,11 @@ class UserError(click.ClickException):
 
 class Commands(click.Group):
     """Finds each command in the module of its name, and shows a user's error without a traceback."""
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        # Importing torch and numba makes a million lasting objects, which Python would search for cycles many times.
+        gc.set_threshold(200_000)
+        return super().__call__(*args, **kwargs)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)

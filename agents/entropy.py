@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from tradesim.agents.gaussians import Gaussian, squash_log_slope
+from tradesim.training.devices import products
 
 
 def _polar_steps(smallest: float = 3e-4) -> list[tuple[float, float]]:
@@ -31,10 +32,11 @@ def nuclear_diversity(matrices: Tensor) -> Tensor:
     gram /= gram.diagonal(dim1=1, dim2=2).sum(1)[:, None, None] + 1e-30
     gram.diagonal(dim1=1, dim2=2).add_(1e-13)
     # The Gram matrix's Cholesky factor is small and square, and has the same singular values.
-    polar = unit = torch.linalg.cholesky_ex(gram).L.contiguous()
-    for linear, cubic in _POLAR_STEPS:
-        polar = torch.baddbmm(polar, polar @ polar.mT, polar, beta=linear, alpha=cubic)
-    diversity: Tensor = (polar * unit).sum((1, 2)).float() / math.sqrt(wide.shape[2])
+    polar = unit = torch.linalg.cholesky_ex(gram).L.to(torch.float32, memory_format=torch.contiguous_format)
+    with products(bfloat16=False):
+        for linear, cubic in _POLAR_STEPS:
+            polar = torch.baddbmm(polar, polar @ polar.mT, polar, beta=linear, alpha=cubic)
+    diversity: Tensor = (polar * unit).sum((1, 2)) / math.sqrt(wide.shape[2])
     return diversity
 
 

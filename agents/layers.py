@@ -8,8 +8,11 @@ from torch import Tensor, nn
 from torch.nn.functional import leaky_relu_
 
 from tradesim.errors import TradesimError
+from tradesim.training.devices import in_bfloat16
 
 _RECTIFIER_GAIN = 2**0.5
+_WIDE = 256
+"""From this size on, rounding a layer's factors once is quicker than letting each of its three products do so."""
 
 
 def leading(copies: int | None) -> tuple[int, ...]:
@@ -22,15 +25,20 @@ class Dense(nn.Module):
 
     def __init__(self, inputs: int, outputs: int, copies: int | None = None, gain: float = 1.0) -> None:
         super().__init__()
+        self.is_wide = min(inputs, outputs) >= _WIDE
         bound = gain * (3 / inputs) ** 0.5
         self.weight = nn.Parameter(torch.empty(*leading(copies)[:1], inputs, outputs).uniform_(-bound, bound))
         self.bias = nn.Parameter(torch.zeros(*leading(copies), outputs))
 
     def forward(self, rows: Tensor, frozen: Tensor | None = None) -> Tensor:
         """``frozen`` indexes the only copies to run. Gradients then reach the rows, but leave this layer alone."""
-        if frozen is None:
-            return affine(rows, self.weight, self.bias)
-        return affine(rows, self.weight.detach().index_select(0, frozen), self.bias.detach().index_select(0, frozen))
+        weight: Tensor = self.weight
+        bias: Tensor = self.bias
+        if frozen is not None:
+            weight, bias = weight.detach().index_select(0, frozen), bias.detach().index_select(0, frozen)
+        if self.is_wide and weight.is_cpu and in_bfloat16():
+            return affine(rows.bfloat16(), weight.bfloat16(), bias.bfloat16()).float()
+        return affine(rows, weight, bias)
 
 
 def affine(rows: Tensor, weight: Tensor, bias: Tensor) -> Tensor:

@@ -42,7 +42,8 @@ class NeighbourTable:
         rows = torch.cat([embeddings, -0.5 * embeddings.square().sum(1, keepdim=True)], dim=1)
         self._rows = pad(rows, (0, 0, 0, -len(rows) % self._group))
         self._rows[len(rows) :, -1] = _FAR
-        self._blocks = self._rows.split(_CACHED_ROWS // self._group * self._group) if rows.is_cpu else [self._rows]
+        block_rows = _CACHED_ROWS // self._group * self._group if rows.is_cpu else len(self._rows)
+        self._blocks = torch.split(self._rows, block_rows)
 
     def nearest(self, queries: Tensor) -> tuple[Tensor, Tensor]:
         """The embeddings and rewards of each query's nearest states.

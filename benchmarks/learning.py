@@ -21,6 +21,7 @@ from tradesim.training.trainer import train_policy
 SEEDS = (1, 2, 3)
 TARGETS = {"momentum": 0.8, "reversal": 0.6, "hours": 0.6, "volume": 0.6, "trend": 0.6, "none": None}
 MOST_COSTS = 0.2
+WIDE = {"actor_widths": (384, 384), "critic_widths": (256, 256)}
 ABLATIONS = [
     ("bac", "no behaviour bonus", {"behaviour_bonus": 0}),
     ("bac", "fixed temperature", {"adaptive_temperature": False}),
@@ -30,6 +31,8 @@ ABLATIONS = [
     ("smac", "no novelty", {"novelty_reward": 0}),
     ("smac", "no latent entropy", {"entropy_reward": 0}),
     ("smac", "no account forecast", {"account_forecast": False}),
+    ("bac", "wide enough for bfloat16", WIDE),
+    ("smac", "wide enough for bfloat16", WIDE),
 ]
 
 

@@ -7,6 +7,7 @@ import torch
 from support.learning import SPAN, Spy, brief_trainer, planted_market
 from tradesim.account.layout import EQUITY
 from tradesim.agents import find_agent
+from tradesim.agents.layers import Dense
 from tradesim.engines.batch import play
 from tradesim.market.features import compute_features
 from tradesim.replay.memory import Memory
@@ -14,7 +15,7 @@ from tradesim.replay.passes import Pass, passes_of
 from tradesim.training import acting
 from tradesim.training.acting import SeparatePolicies, SharedPolicy
 from tradesim.training.collecting import fresh_passes
-from tradesim.training.devices import CPU, seeded
+from tradesim.training.devices import CPU, seeded, tuned_for
 from tradesim.training.inputs import Inputs
 
 
@@ -85,3 +86,14 @@ def test_fresh_networks_each_have_a_character_of_their_own(agent):
         (passes,) = fresh_passes(planted_market(), SPAN, kind, kind.settings("default", {}), CPU, 30, 400)
     leanings = [np.mean(one.actions[:, 0] - one.actions[:, 3]) for one in passes]
     assert np.std(leanings) > 0.04  # One network's passes would differ by 0.3 / sqrt(400).
+
+
+def test_wide_layers_round_to_bfloat16_only_where_allowed():
+    torch.manual_seed(0)
+    layer, rows = Dense(512, 512), torch.randn(64, 512)
+    exact = (rows.double() @ layer.weight.double()).float()
+    with tuned_for(layer):
+        torch.testing.assert_close(layer(rows), exact, rtol=0, atol=0.03)
+        with tuned_for(layer, exact=True):
+            torch.testing.assert_close(layer(rows), exact, rtol=0, atol=1e-5)
+    torch.testing.assert_close(layer(rows), exact, rtol=0, atol=1e-5)

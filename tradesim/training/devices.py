@@ -11,6 +11,7 @@ from tradesim.errors import TradesimError
 
 CPU = torch.device("cpu")
 _LARGE_WEIGHTS = 100_000
+_CPU_PRODUCTS = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
 
 
 def find_device(name: str) -> torch.device:
@@ -46,13 +47,17 @@ def seeded(device: torch.device, *seeds: int) -> Iterator[None]:
 @contextmanager
 def products(*, bfloat16: bool) -> Iterator[None]:
     """Whether a CPU that has bfloat16 rounds the factors of matrix products to it. Sums stay in float32."""
-    matmul = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
-    precision = matmul.fp32_precision
-    matmul.fp32_precision = "bf16" if bfloat16 and torch.cpu._is_avx512_bf16_supported() else "ieee"
+    precision = _CPU_PRODUCTS.fp32_precision
+    _CPU_PRODUCTS.fp32_precision = "bf16" if bfloat16 and torch.cpu._is_avx512_bf16_supported() else "ieee"
     try:
         yield
     finally:
-        matmul.fp32_precision = precision
+        _CPU_PRODUCTS.fp32_precision = precision
+
+
+def in_bfloat16() -> bool:
+    """Whether ``products`` has allowed it here."""
+    return bool(_CPU_PRODUCTS.fp32_precision == "bf16")
 
 
 @contextmanager

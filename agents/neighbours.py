@@ -10,8 +10,8 @@ from tradesim.agents.layers import Convolutions, Dense
 from tradesim.training.devices import products
 
 EMBEDDING_SIZE = 16
-_CACHED_ROWS = 8_192
-"""A CPU compares with this many rows at a time, so that the closenesses stay in its cache."""
+_CPU_BLOCK_ROWS, _GPU_BLOCK_ROWS = 8_192, 524_288
+"""Rows compared at a time, so that the closenesses stay in a CPU's cache, or within a GPU's memory."""
 _FAR = -1e30
 
 
@@ -42,8 +42,8 @@ class NeighbourTable:
         rows = torch.cat([embeddings, -0.5 * embeddings.square().sum(1, keepdim=True)], dim=1)
         self._rows = pad(rows, (0, 0, 0, -len(rows) % self._group))
         self._rows[len(rows) :, -1] = _FAR
-        block_rows = _CACHED_ROWS // self._group * self._group if rows.is_cpu else len(self._rows)
-        self._blocks = torch.split(self._rows, block_rows)
+        block_rows = _CPU_BLOCK_ROWS if rows.is_cpu else _GPU_BLOCK_ROWS
+        self._blocks = torch.split(self._rows, block_rows // self._group * self._group)
 
     def nearest(self, queries: Tensor) -> tuple[Tensor, Tensor]:
         """The embeddings and rewards of each query's nearest states.

@@ -58,11 +58,6 @@ class Code(Settings):
         code._given = given
         return code
 
-    @property
-    def is_named(self) -> bool:
-        """False for what was only read from a stored file."""
-        return bool(self._text or self._given)
-
     def module(self) -> ModuleType:
         if self._text is None:
             raise TradesimError(f"{self} was not named in this command, and tradesim runs only code that you name.")

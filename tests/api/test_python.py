@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import tradesim
-from fixtures.small import bars_file, made_up, printed
+from fixtures.small import QUICK, bars_file, made_up, printed
 from tradesim import TradesimError
 from tradesim.api import backtesting
 from tradesim.api.testing import NotStoredError
@@ -74,10 +74,13 @@ def test_the_command_line_gives_the_same(tmp_path):
     assert tradesim.describe_bars(data).to_dict() == printed("data", data)
 
 
-def test_a_long_test_reports_its_progress_and_trades_the_same(monkeypatch):
+@pytest.mark.parametrize("trader", [{"strategy": "ma-cross", "settings": {"fast": 5}}, {"agent": "bac"}])
+def test_a_long_test_reports_its_progress_and_trades_the_same(monkeypatch, trader):
+    if "agent" in trader:
+        tradesim.train(tradesim.load_market(), "bac", end="2020-02-10", settings=QUICK)
     monkeypatch.setattr(backtesting, "_LONG_TEST_BARS", 100)
     monkeypatch.setattr(backtesting, "_PROGRESS_BARS", 200)
-    told, test = [], {"strategy": "ma-cross", "settings": {"fast": 5}, "start": "2020-01-13", "end": "2020-02-10"}
+    told, test = [], {**trader, "start": "2020-01-13", "end": "2020-02-10"}
 
     class Listener(Progress):
         def advance(self, task, done, total, status=""):

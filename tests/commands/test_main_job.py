@@ -104,6 +104,14 @@ def test_more_steps_than_fit_in_memory_are_refused(tmp_path, command):
     assert not (tmp_path / "workspace").exists()
 
 
+def test_a_full_gpu_gets_a_message(monkeypatch):
+    def fill_the_gpu(*_):
+        raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2 GiB.")
+
+    monkeypatch.setattr("tradesim.training.collecting.play", fill_the_gpu)
+    assert "The GPU is out of memory. Use --device cpu" in refusal("collect", "--passes", 2)
+
+
 def test_a_result_is_stored_even_if_out_cannot_be_written(tmp_path):
     path = bars_file(tmp_path)
     done = run("backtest", "--strategy", "ma-cross", "--data", path, "--out", path / "out")

@@ -27,7 +27,7 @@ def test_every_built_in_symbol_is_sound_and_pays_no_swap_to_anyone():
         assert symbol.base + symbol.currency == symbol.name
         assert symbol.digits == (3 if symbol.currency == "JPY" else 5)
     for symbol in symbols:
-        assert symbol.swap_long_points + symbol.swap_long_pct < 0 or symbol.name == "SHARE"
+        assert symbol.swap_long_points + symbol.swap_long_pct < 0
         assert symbol.swap_short_points + symbol.swap_short_pct < 0
         assert symbol.max_stop_points > 5 * symbol.rollover_spread_factor * symbol.spread_points
 

@@ -3,19 +3,21 @@
 import os
 from collections.abc import Mapping
 
+from tradesim.account.actions import ActionRules
 from tradesim.agents import AgentName, find_agent
-from tradesim.api.backtesting import result, shortfalls
+from tradesim.api.backtesting import report_bars, result, shortfalls, shows_progress
 from tradesim.api.checks import check_seed
 from tradesim.api.models import model_by_id
 from tradesim.api.sizes import check_training
 from tradesim.api.training import LEAST_BARS
-from tradesim.engines.batch import run_policy
+from tradesim.arrays import Singles
+from tradesim.engines.batch import Decide, run_policy
 from tradesim.errors import TradesimError
 from tradesim.market.features import first_tradable_bar
 from tradesim.market.market import Market
 from tradesim.market.spans import Moment, dated_span, split_for_test, warmed_up
 from tradesim.progress import SILENT, Progress
-from tradesim.results import Backtest, ModelUsed
+from tradesim.results import Backtest, ModelUsed, Run
 from tradesim.training.conduct import conduct_notes
 from tradesim.training.devices import find_device
 from tradesim.training.feature_notes import feature_notes
@@ -78,6 +80,8 @@ def backtest_agent(
 
     card = tested.card
     span = warmed_up(market, asked, first_tradable_bar(tested.policy.settings.window_bars), 1, "a test")
+    if shows_progress(span, progress):
+        run_on = _reporting(run_on, progress)
     run, actions = tested.policy.test(market, span, sample_seed=(seed or 0) if sample else None, engine=run_on)
     notes += warm_up_note(asked, span)
     if seed not in (None, card.seed) and not sample:
@@ -89,6 +93,21 @@ def backtest_agent(
     parameters = {"recipe": card.recipe, "seed": card.seed, "max_lots": tested.policy.rules.max_lots, "policy": policy}
     used = ModelUsed(tested.id, card.trained_from, card.trained_to)
     return result(market, span, run, card.agent, engine, parameters, notes, used)
+
+
+def _reporting(engine: Engine, progress: Progress) -> Engine:
+    """The same engine, which also says how far it has come."""
+
+    def run(market: Market, span: range, rules: ActionRules, decide: Decide) -> Run:
+        def reported(step: int, accounts: Singles) -> Singles:
+            report_bars(progress, step, len(span))
+            return decide(step, accounts)
+
+        finished = engine(market, span, rules, reported)
+        report_bars(progress, len(span), len(span))
+        return finished
+
+    return run
 
 
 def span_to_test(market: Market, start: Moment, end: Moment) -> range:

@@ -53,13 +53,22 @@ def backtest_strategy(
     if seed is not None and "seed" in defaults:
         given.setdefault("seed", seed)
     code = fingerprint(kind, {**defaults, **given})  # Before the run, which may change what it reads.
-    is_long = progress is not SILENT and len(span) > _LONG_TEST_BARS
+    is_long = shows_progress(span, progress)
     run = run_strategy(market, span, _reporting(kind, len(span), progress) if is_long else kind, given)
     if is_long:
-        progress.advance("Testing", len(span), len(span))
+        report_bars(progress, len(span), len(span))
     name = strategy if isinstance(strategy, str) else strategy.__name__
     notes = shortfalls(market, span, start, end)
     return result(market, span, run, name, "backtrader", {**defaults, **given}, notes, code=code)
+
+
+def shows_progress(span: range, progress: Progress) -> bool:
+    return progress is not SILENT and len(span) > _LONG_TEST_BARS
+
+
+def report_bars(progress: Progress, done: int, bars: int) -> None:
+    if not done % _PROGRESS_BARS or done == bars:
+        progress.advance("Testing", done, bars)
 
 
 def _reporting(strategy: type[Any], bars: int, progress: Progress) -> type[Any]:
@@ -67,9 +76,7 @@ def _reporting(strategy: type[Any], bars: int, progress: Progress) -> type[Any]:
     decisions = itertools.count()
 
     def decide(self: object) -> None:
-        done = next(decisions)
-        if not done % _PROGRESS_BARS:
-            progress.advance("Testing", min(done, bars - 1), bars)
+        report_bars(progress, min(next(decisions), bars - 1), bars)
         strategy.next(self)
 
     return new_class(

@@ -56,6 +56,10 @@ class Commands(click.Group):
             raise UserError(printable(str(error))) from error
         except MemoryError as error:
             raise UserError("Out of memory. Use fewer bars or passes. What was stored before is unchanged.") from error
+        except RuntimeError as error:
+            if type(error).__name__ != "OutOfMemoryError":  # By name, since not every command imports torch.
+                raise
+            raise UserError("The GPU is out of memory. Use --device cpu. What was stored before is kept.") from error
         except BrokenPipeError:
             raise  # The reader has had enough, which click takes quietly.
         except OSError as error:

@@ -1,11 +1,10 @@
 """``tradesim collect``: add passes to the replay store."""
 
-from pathlib import Path
 from typing import Any
 
 import click
 
-from tradesim.commands.options import market_options, read_settings, settings_options
+from tradesim.commands.options import job_arguments, market_options, settings_options
 
 
 @click.command()
@@ -15,22 +14,7 @@ from tradesim.commands.options import market_options, read_settings, settings_op
 @click.option("--keep", type=int, metavar="N", help="Keep this market's newest N from now on.  [default: 500]")
 @market_options
 @settings_options
-def collect(
-    passes: int,
-    agent: str | None,
-    min_profit: float | None,
-    keep: int | None,
-    start: str | None,
-    end: str | None,
-    recipe: str | None,
-    config: Path | None,
-    assignments: tuple[str, ...],
-    seed: int | None,
-    device: str,
-    workspace: Path | None,
-    as_json: bool,
-    **market_arguments: Any,
-) -> None:
+def collect(as_json: bool, **arguments: Any) -> None:
     """Play passes over the bars, and store them for training.
 
     Without a trained agent, each pass is played by a fresh random network. With no dates, the last 20% of the bars
@@ -43,26 +27,13 @@ def collect(
     """
     from tradesim.api.markets import load_market
 
-    settings, market = read_settings(config, assignments), load_market(**market_arguments)
+    given = job_arguments(arguments, "passes", "min_profit", "keep")
+    market = load_market(**arguments)
 
     from tradesim.api.collecting import collect as collect_passes
     from tradesim.reports.jobs import show_collection
     from tradesim.reports.progress import terminal_progress
 
     with terminal_progress() as progress:
-        collection = collect_passes(
-            market,
-            passes,
-            agent=agent,
-            start=start,
-            end=end,
-            min_profit=min_profit,
-            keep=keep,
-            recipe=recipe,
-            settings=settings,
-            seed=seed or 0,
-            device=device,
-            workspace=workspace,
-            progress=progress,
-        )
+        collection = collect_passes(market, **given, progress=progress)
     show_collection(collection, market.synthetic, as_json)

@@ -78,6 +78,13 @@ def check_out(out: Path | None) -> None:
         raise TradesimError(f"--out {out} is a file. Give a folder.")
 
 
+def job_arguments(arguments: dict[str, Any], *own: str) -> dict[str, Any]:
+    """Take out those of the job, which leaves those of ``load_market``. One not given keeps the job's default."""
+    names = ("agent", "start", "end", "recipe", "seed", "device", "workspace", *own)
+    given = {name: value for name in names if (value := arguments.pop(name)) is not None}
+    return given | {"settings": read_settings(arguments.pop("config"), arguments.pop("assignments"))}
+
+
 def read_settings(config: Path | None, assignments: Sequence[str]) -> dict[str, object]:
     """The file's values, overridden by each ``KEY=VALUE``."""
     from tradesim.settings import read_toml

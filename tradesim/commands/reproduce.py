@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from tradesim.commands.backtest import present
-from tradesim.commands.options import FILE, check_out, market_options, read_settings, settings_options
+from tradesim.commands.options import FILE, check_out, job_arguments, market_options, settings_options
 from tradesim.commands.studies import executor_options
 from tradesim.errors import TradesimError
 
@@ -18,23 +18,7 @@ from tradesim.errors import TradesimError
 @market_options
 @settings_options
 @click.option("--out", type=FILE, metavar="DIR", help="Write report.html and report.json here.")
-def reproduce(
-    agent: str,
-    seeds: int,
-    jobs: int,
-    cluster: str | None,
-    start: str | None,
-    end: str | None,
-    recipe: str | None,
-    config: Path | None,
-    assignments: tuple[str, ...],
-    seed: int | None,
-    device: str,
-    workspace: Path | None,
-    as_json: bool,
-    out: Path | None,
-    **market_arguments: Any,
-) -> None:
+def reproduce(as_json: bool, out: Path | None, **arguments: Any) -> None:
     """Repeat an article's training and test over several seeds, beside its own figures.
 
     It needs EURUSD H1 bars from December 2022 to August 2023, and uses the article's recipe unless told otherwise.
@@ -44,9 +28,9 @@ def reproduce(
     Example:
       tradesim reproduce bac --data EURUSD_H1.csv --seeds 5 --jobs 2
     """
-    if not market_arguments["data"]:
+    if not arguments["data"]:
         raise TradesimError("reproduce needs real bars: pass --data with EURUSD H1 from December 2022 to August 2023.")
-    if start or end:
+    if arguments["start"] or arguments["end"]:
         raise TradesimError("The article fixes the dates, so reproduce takes no --from or --to.")
     check_out(out)
     from tradesim.api.markets import load_market
@@ -54,19 +38,8 @@ def reproduce(
     from tradesim.api.study_reports import report
     from tradesim.reports.progress import terminal_progress
 
-    settings, market = read_settings(config, assignments), load_market(**market_arguments)
+    given = job_arguments(arguments, "seeds", "jobs", "cluster")
+    market = load_market(**arguments)
     with terminal_progress() as progress:
-        study = run_reproduction(
-            market,
-            agent,
-            seeds=seeds,
-            seed=seed or 0,
-            recipe=recipe or "article",
-            settings=settings,
-            jobs=jobs,
-            cluster=cluster,
-            device=device,
-            workspace=workspace,
-            progress=progress,
-        )
+        study = run_reproduction(market, **given, progress=progress)
     present(report(study), as_json, out)

@@ -5,11 +5,9 @@ from typing import Any
 
 import click
 
-from tradesim.commands.options import Command, json_option, read_settings, remove_option, workspace_option
+from tradesim.commands.options import Command, job_arguments, json_option, remove_option, workspace_option
 from tradesim.commands.results import list_or_remove
 from tradesim.errors import TradesimError
-
-_SHARED = ("agent", "strategy", "start", "end", "seed", "recipe", "jobs", "cluster", "device", "workspace")
 
 
 def trader_options(command: Command) -> Command:
@@ -27,10 +25,8 @@ def executor_options(command: Command) -> Command:
 
 
 def study_arguments(arguments: dict[str, Any], *own: str) -> dict[str, Any]:
-    """Take out those of the study, which leaves those of ``load_market``. One not given keeps the study's default."""
-    given = {name: value for name in (*_SHARED, *own) if (value := arguments.pop(name)) is not None}
-    settings = read_settings(arguments.pop("config"), arguments.pop("assignments"))
-    return given | {"vary": _read_ranges(arguments.pop("vary")), "settings": settings}
+    given = job_arguments(arguments, "strategy", "jobs", "cluster", *own)
+    return given | {"vary": _read_ranges(arguments.pop("vary"))}
 
 
 def _read_ranges(assignments: tuple[str, ...]) -> dict[str, str]:

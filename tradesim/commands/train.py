@@ -1,11 +1,10 @@
 """``tradesim train``: rounds of collecting and learning."""
 
-from pathlib import Path
 from typing import Any
 
 import click
 
-from tradesim.commands.options import market_options, read_settings, settings_options
+from tradesim.commands.options import job_arguments, market_options, settings_options
 
 
 @click.command()
@@ -13,20 +12,7 @@ from tradesim.commands.options import market_options, read_settings, settings_op
 @click.option("--fresh", is_flag=True, help="Start over, even if the same training was run before.")
 @market_options
 @settings_options
-def train(
-    agent: str,
-    fresh: bool,
-    start: str | None,
-    end: str | None,
-    recipe: str | None,
-    config: Path | None,
-    assignments: tuple[str, ...],
-    seed: int | None,
-    device: str,
-    workspace: Path | None,
-    as_json: bool,
-    **market_arguments: Any,
-) -> None:
+def train(as_json: bool, **arguments: Any) -> None:
     """Train an agent, and save the checkpoint that does best on the end of the span.
 
     It starts from the stored passes. Run again, it resumes if it was interrupted, and otherwise trains on; earlier
@@ -38,24 +24,13 @@ def train(
     """
     from tradesim.api.markets import load_market
 
-    settings, market = read_settings(config, assignments), load_market(**market_arguments)
+    given = job_arguments(arguments, "fresh")
+    market = load_market(**arguments)
 
     from tradesim.api.training import train as train_agent
     from tradesim.reports.jobs import show_training
     from tradesim.reports.progress import terminal_progress
 
     with terminal_progress() as progress:
-        model = train_agent(
-            market,
-            agent,
-            start=start,
-            end=end,
-            recipe=recipe,
-            settings=settings,
-            fresh=fresh,
-            seed=seed or 0,
-            device=device,
-            workspace=workspace,
-            progress=progress,
-        )
+        model = train_agent(market, **given, progress=progress)
     show_training(model.id, model.card, market.synthetic, as_json)

@@ -4,7 +4,7 @@
 
 It needs the ``peers`` and ``export`` extras, and about a quarter of an hour. The bars are made up from the seed.
 "Command" and "Python" are new processes, start-up included; "again" is the same call once more in that process.
-The ratio is the reference's time over the command's, so more is better, and against a limit it cannot pass one.
+The ratio is the reference's time over the command's, so more is better.
 """
 
 import argparse
@@ -23,7 +23,7 @@ import tradesim
 from agents import plain_way
 from tradesim.agents import find_agent
 
-SIZES = {"a month": (600, 60), "ten years": (62_600, 60), "a year of M1": (375_000, 1)}
+SIZES = {"a month": (600, 60), "a year": (6_260, 60), "ten years": (62_600, 60), "a year of M1": (375_000, 1)}
 """Bars, and the minutes of each."""
 FILES = {size: f"EURUSD_{bars}.csv" for size, (bars, _) in SIZES.items()}
 WHOLE = ("2005-01-06", 10_000_000)
@@ -213,7 +213,9 @@ def show_main_job():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--only", default="", help="the jobs whose names hold this. Tests of agents need 'bac'")
+    parser.add_argument(
+        "--only", default="", help="the jobs whose names hold this; give bac, not export, to have a model"
+    )
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, chdir(folder):

@@ -46,7 +46,8 @@ def show_updates(device, count):
             if agent == "bac":
                 verdicts += [verdict(rate >= LEAST_BAC_UPDATES_A_SECOND, f"{LEAST_BAC_UPDATES_A_SECOND:,} a second")]
             how = "as a graph" if is_graph else "with NO GRAPH"
-            print(f"{agent} {recipe}: {eager:,.0f} updates/s eager, {rate:,.0f} {how}, {rate / eager:.1f}x", verdicts)
+            print(f"{agent} {recipe}: {eager:,.0f} updates/s eager, {rate:,.0f} {how}, {rate / eager:.1f}x")
+            print("  ", "; ".join(verdicts))
 
 
 def show_collecting(market, devices, folder):

@@ -25,7 +25,7 @@ def find_agent(name: AgentName) -> "Agent":
         agent: Agent = getattr(import_module(f"{__name__}.{name.lower()}"), name.upper())
         return agent
     from tradesim.own_code import Code
-    from tradesim.plugins import blamed_on, class_name_in, names_a_file, split_name
+    from tradesim.plugins import blamed_on, class_name_in, names_a_file, split_name, tidy_up_at_exit
     from tradesim.training.own_agent import OwnAgent, own_agent
 
     if not isinstance(name, str):
@@ -38,6 +38,7 @@ def find_agent(name: AgentName) -> "Agent":
     if name not in installed.names:
         known = ", ".join([*NAMES, *sorted(installed.names)])
         raise TradesimError(f"Unknown agent {name!r}. Choose from: {known}. Your own is named as FILE.py:Class.")
+    tidy_up_at_exit()
     with blamed_on(f"Loading the agent {name}"):
         kind = installed[name].load()
     return own_agent(Code.of(kind))

@@ -213,9 +213,7 @@ def show_main_job():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument(
-        "--only", default="", help="the jobs whose names hold this; give bac, not export, to have a model"
-    )
+    parser.add_argument("--only", default="", help="the jobs whose names hold this, such as bac or ma-cross")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, chdir(folder):

@@ -1,12 +1,15 @@
 """Users' own code: loading a class from ``FILE.py:Class``, and saying where that code failed."""
 
 import ast
+import atexit
+import gc
 import hashlib
 import sys
 import sysconfig
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import TypeVar
@@ -63,7 +66,14 @@ def read_source(path: Path) -> bytes:
         raise TradesimError(f"Cannot read {path}: {error.strerror}.") from error
 
 
+@cache
+def tidy_up_at_exit() -> None:
+    """Commands skip Python's last search for garbage, but only that flushes a file which a user's code left open."""
+    atexit.register(gc.unfreeze)
+
+
 def run_source(path: Path, source: bytes) -> ModuleType:
+    tidy_up_at_exit()
     # A name of its own, so that a file called random.py replaces nothing.
     module = ModuleType(_MODULE_PREFIX + hashlib.sha256(bytes(path)).hexdigest()[:8])
     module.__file__ = str(path)

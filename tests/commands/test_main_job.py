@@ -104,6 +104,14 @@ def test_more_steps_than_fit_in_memory_are_refused(tmp_path, command):
     assert not (tmp_path / "workspace").exists()
 
 
+def test_a_file_that_a_strategy_leaves_open_is_still_written(tmp_path):
+    code = "import backtrader as bt\nclass Logs(bt.Strategy):\n    log = open('log.txt', 'w')\n"
+    (tmp_path / "logs.py").write_text(code + "    def stop(self):\n        self.log.write('done')\n")
+    command = [sys.executable, "-m", "tradesim", "backtest", "--strategy", "logs.py:Logs", *TEST]
+    subprocess.run(command, cwd=tmp_path, capture_output=True, check=True)
+    assert (tmp_path / "log.txt").read_text() == "done"
+
+
 def test_a_full_gpu_gets_a_message(monkeypatch):
     def fill_the_gpu(*_):
         raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2 GiB.")

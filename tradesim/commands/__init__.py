@@ -34,7 +34,7 @@ class Commands(click.Group):
     """Finds each command in the module of its name, and shows a user's error without a traceback."""
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        # Importing torch and numba makes a million lasting objects, which Python would search for cycles many times.
+        # torch and numba go on importing as they are used, and Python would search all that for garbage many times.
         gc.set_threshold(200_000)
         return super().__call__(*args, **kwargs)
 

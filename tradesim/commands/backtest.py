@@ -2,11 +2,13 @@
 
 import sys
 from contextlib import redirect_stdout
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from tradesim.commands.loading import lasting_imports
 from tradesim.commands.options import FILE, check_out, market_options, read_settings, settings_options
 
 if TYPE_CHECKING:
@@ -41,9 +43,14 @@ def backtest(
       tradesim backtest --strategy ma-cross --set fast=20 --data EURUSD_H1.csv --out cross
     """
     check_out(out)
-    from tradesim.api.testing import NotStoredError
-    from tradesim.api.testing import backtest as run_backtest
-    from tradesim.reports.progress import terminal_progress
+    with lasting_imports():
+        from tradesim.api.testing import NotStoredError
+        from tradesim.api.testing import backtest as run_backtest
+        from tradesim.reports.progress import terminal_progress
+
+        import_module("tradesim.strategies")
+        if arguments["agent"] or arguments["model"]:
+            import_module("tradesim.api.agent_testing")
 
     try:
         # Users' strategies and agents print.

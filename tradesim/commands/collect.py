@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from tradesim.commands.loading import lasting_imports
 from tradesim.commands.options import job_arguments, market_options, settings_options
 
 
@@ -25,14 +26,16 @@ def collect(as_json: bool, **arguments: Any) -> None:
       tradesim collect --passes 300
       tradesim collect --passes 300 --data EURUSD_H1.csv --from 2023-01-01 --to 2023-06-01
     """
-    from tradesim.api.markets import load_market
+    with lasting_imports():
+        from tradesim.api.markets import load_market
 
     given = job_arguments(arguments, "passes", "min_profit", "keep")
     market = load_market(**arguments)
 
-    from tradesim.api.collecting import collect as collect_passes
-    from tradesim.reports.jobs import show_collection
-    from tradesim.reports.progress import terminal_progress
+    with lasting_imports():
+        from tradesim.api.collecting import collect as collect_passes
+        from tradesim.reports.jobs import show_collection
+        from tradesim.reports.progress import terminal_progress
 
     with terminal_progress() as progress:
         collection = collect_passes(market, **given, progress=progress)

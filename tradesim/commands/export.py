@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from tradesim.commands.loading import lasting_imports
 from tradesim.commands.options import FILE, choice_options, json_option, market_options, read_settings, workspace_option
 
 
@@ -37,15 +38,17 @@ def export(
     Example:
       tradesim export --agent bac --data EURUSD_H1.csv --out exported
     """
-    from tradesim.api.markets import load_market
+    with lasting_imports():
+        from tradesim.api.markets import load_market
 
     settings, market = read_settings(config, assignments), load_market(**market_arguments)
 
     from dataclasses import asdict
 
-    from tradesim.api.exporting import export as export_model
-    from tradesim.reports.files import json_text
-    from tradesim.text import counted, printable
+    with lasting_imports():
+        from tradesim.api.exporting import export as export_model
+        from tradesim.reports.files import json_text
+        from tradesim.text import counted, printable
 
     done = export_model(
         market, agent, model=model, out=out, start=start, end=end, recipe=recipe, settings=settings, workspace=workspace

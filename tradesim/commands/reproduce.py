@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from tradesim.commands.backtest import present
+from tradesim.commands.loading import lasting_imports
 from tradesim.commands.options import FILE, check_out, job_arguments, market_options, settings_options
 from tradesim.commands.studies import executor_options
 from tradesim.errors import TradesimError
@@ -33,10 +34,11 @@ def reproduce(as_json: bool, out: Path | None, **arguments: Any) -> None:
     if arguments["start"] or arguments["end"]:
         raise TradesimError("The article fixes the dates, so reproduce takes no --from or --to.")
     check_out(out)
-    from tradesim.api.markets import load_market
-    from tradesim.api.reproducing import reproduce as run_reproduction
-    from tradesim.api.study_reports import report
-    from tradesim.reports.progress import terminal_progress
+    with lasting_imports():
+        from tradesim.api.markets import load_market
+        from tradesim.api.reproducing import reproduce as run_reproduction
+        from tradesim.api.study_reports import report
+        from tradesim.reports.progress import terminal_progress
 
     given = job_arguments(arguments, "seeds", "jobs", "cluster")
     market = load_market(**arguments)

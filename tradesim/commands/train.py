@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from tradesim.commands.loading import lasting_imports
 from tradesim.commands.options import job_arguments, market_options, settings_options
 
 
@@ -22,14 +23,16 @@ def train(as_json: bool, **arguments: Any) -> None:
     Example:
       tradesim train --agent bac --data EURUSD_H1.csv --from 2023-01-01 --to 2023-06-01
     """
-    from tradesim.api.markets import load_market
+    with lasting_imports():
+        from tradesim.api.markets import load_market
 
     given = job_arguments(arguments, "fresh")
     market = load_market(**arguments)
 
-    from tradesim.api.training import train as train_agent
-    from tradesim.reports.jobs import show_training
-    from tradesim.reports.progress import terminal_progress
+    with lasting_imports():
+        from tradesim.api.training import train as train_agent
+        from tradesim.reports.jobs import show_training
+        from tradesim.reports.progress import terminal_progress
 
     with terminal_progress() as progress:
         model = train_agent(market, **given, progress=progress)

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from tradesim.commands.loading import lasting_imports
 from tradesim.commands.options import FILE, check_out, market_options, settings_options
 from tradesim.commands.studies import executor_options, study_arguments, trader_options
 
@@ -33,13 +34,14 @@ def tune(as_json: bool, out: Path | None, **arguments: Any) -> None:
     check_out(out)
     from rich.console import Console
 
-    from tradesim.api.markets import load_market
-    from tradesim.api.tuning import tune as run_tuning
-    from tradesim.files import write_atomically
-    from tradesim.reports.files import json_text
-    from tradesim.reports.progress import terminal_progress
-    from tradesim.reports.tuning import settings_toml, show_tuning, tuning_json
-    from tradesim.workspace.folder import Workspace
+    with lasting_imports():
+        from tradesim.api.markets import load_market
+        from tradesim.api.tuning import tune as run_tuning
+        from tradesim.files import write_atomically
+        from tradesim.reports.files import json_text
+        from tradesim.reports.progress import terminal_progress
+        from tradesim.reports.tuning import settings_toml, show_tuning, tuning_json
+        from tradesim.workspace.folder import Workspace
 
     given = study_arguments(arguments, "trials", "batch", "prune")
     with terminal_progress() as progress:

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from tradesim.commands.backtest import present
+from tradesim.commands.loading import lasting_imports
 from tradesim.commands.options import FILE, check_out, market_options, settings_options
 from tradesim.commands.studies import executor_options, study_arguments, trader_options
 
@@ -36,10 +37,11 @@ def walkforward(as_json: bool, out: Path | None, **arguments: Any) -> None:
       tradesim walkforward --strategy ma-cross --vary fast=5,10,20 --vary slow=40..100:20
     """
     check_out(out)
-    from tradesim.api.markets import load_market
-    from tradesim.api.study_reports import report
-    from tradesim.api.walking import walk_forward
-    from tradesim.reports.progress import terminal_progress
+    with lasting_imports():
+        from tradesim.api.markets import load_market
+        from tradesim.api.study_reports import report
+        from tradesim.api.walking import walk_forward
+        from tradesim.reports.progress import terminal_progress
 
     given = study_arguments(arguments, "folds", "test_bars", "train_bars", "gap_bars", "anchored", "seeds")
     with terminal_progress() as progress:

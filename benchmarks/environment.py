@@ -8,6 +8,7 @@ import time
 import numpy as np
 import pandas as pd
 from gym_anytrading.envs import ForexEnv
+from measuring import verdict
 
 import tradesim
 from tradesim.environments import TradingEnv, TradingVectorEnv
@@ -39,8 +40,8 @@ def main():
     for accounts in (16, 64, 256, 1_024):
         actions = random.uniform(-1, 1, (1_200, accounts, 6)).astype(np.float32)
         ours = rate(TradingVectorEnv(market, accounts), actions, accounts)
-        verdict = f"  {'met' if ours >= TARGET * peer else 'MISSED'}: {TARGET}x" if accounts == 256 else ""
-        print(f"TradingVectorEnv of {accounts:<8,} {ours:12,.0f} steps/s  {ours / peer:5.2f}x{verdict}")
+        met = verdict(ours >= TARGET * peer, f"{TARGET}x") if accounts == 256 else ""
+        print(f"TradingVectorEnv of {accounts:<8,} {ours:12,.0f} steps/s  {ours / peer:5.2f}x  {met}".rstrip())
 
 
 if __name__ == "__main__":

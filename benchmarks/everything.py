@@ -8,6 +8,7 @@ The ratio is the reference's time over the command's, so more is better.
 """
 
 import argparse
+import json
 import os
 import tempfile
 from collections.abc import Callable
@@ -52,6 +53,12 @@ def plain(call):
     return lambda: process_seconds(f"import plain\n{call}")
 
 
+def plain_again(job, read):
+    """The second time that it is done, on bars already read."""
+    call = f"plain.{job}(frame)"
+    return lambda: in_new_process(f"import plain\nframe = {read}\n{call}", call).repeat_seconds
+
+
 @cache
 def plain_steps_a_second(agent):
     market, span = tradesim.load_market(FILES["ten years"]), range(1_000, 3_000)
@@ -89,19 +96,14 @@ def reading_and_strategy_jobs():
         )
         tested = f"market = tradesim.load_market({file!r}); result = {test}\n"
         yield Job(
-            f"HTML alone, {size}",
-            None,
-            "result.to_html()",
-            "plotly, candles only",
-            lambda read=read: in_new_process(f"import plain; f = {read}; plain.chart(f)", "plain.chart(f)")[2],
-            tested,
+            f"HTML alone, {size}", None, "result.to_html()", "plotly, candles only", plain_again("chart", read), tested
         )
         yield Job(
             f"evidence alone, {size}",
             None,
             "assess(market, range(len(market.bars)), result.backtest.run)",
             "one Backtrader run",
-            lambda read=read: in_new_process(f"import plain, backtrader; f = {read}", "plain.cross(f)")[2],
+            plain_again("cross", read),
             f"{tested}from tradesim.evidence.assess import assess\n",
         )
     fine = FILES["a year of M1"]
@@ -199,9 +201,11 @@ def show_main_job():
     def check(name, figure, most, unit):
         print(f"{name:38}{figure:7.2f} {unit:22}{verdict(figure <= most, f'at most {most:,g}')}", flush=True)
 
-    first = command("backtest", "--agent", "smac")
+    first = command("backtest", "--agent", "smac", "--json")
     check("first backtest --agent smac", first.seconds, 60, "s")
     check("  its peak memory", first.megabytes, 1_500, "MB")
+    profit = json.loads(first.output)["metrics"]["total_net_profit"]
+    print(f"{'  its profit on unseen bars':38}{profit:7.0f} {'USD':22}{verdict(profit > 0, 'a profit')}")
     turns = [(command("backtest", "--agent", "smac").seconds, in_new_process("import torch").seconds) for _ in range(5)]
     second, importing = map(min, zip(*turns, strict=True))
     check("second backtest --agent smac", second / importing, 2.5, f"x import torch ({importing:.1f} s)")

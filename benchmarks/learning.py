@@ -10,6 +10,8 @@ import time
 from functools import partial
 from statistics import median
 
+from measuring import verdict
+
 from tradesim.agents import find_agent
 from tradesim.evidence.costs import net_profit
 from tradesim.progress import SILENT
@@ -83,7 +85,7 @@ def main():
             )
         else:
             wanted, met = f"at most {MOST_COSTS} of a random policy's costs", max(figures) <= MOST_COSTS
-        print(line(f"{agent} {rule}", figures, seconds), f" {'met' if met else 'MISSED'}: {wanted}")
+        print(line(f"{agent} {rule}", figures, seconds), f" {verdict(met, wanted)}")
 
 
 if __name__ == "__main__":

@@ -26,6 +26,7 @@ class Cost(NamedTuple):
     megabytes: float
     """Known on Linux only."""
     repeat_seconds: float
+    output: str
 
 
 def in_new_process(code, again="pass"):
@@ -35,7 +36,7 @@ def in_new_process(code, again="pass"):
     if done.returncode:
         raise SystemExit(done.stderr)
     kilobytes, repeat_seconds = map(float, done.stderr.split()[-2:])
-    return Cost(seconds - repeat_seconds, kilobytes / 1024, repeat_seconds)
+    return Cost(seconds - repeat_seconds, kilobytes / 1024, repeat_seconds, done.stdout)
 
 
 def command(*arguments):

@@ -4,6 +4,7 @@ python benchmarks/reading.py [--rows 1000000] [--twenty-years]
 """
 
 import argparse
+import json
 import tempfile
 import timeit
 from pathlib import Path
@@ -33,7 +34,9 @@ def main() -> None:
         print(f"ratio {theirs / ours:.1f}x (target 2x)\n\ntradesim data --json, start-up included:")
         for rows in (options.rows // 10, options.rows, *[TWENTY_YEARS] * options.twenty_years):
             write_export(path, rows)
-            seconds, megabytes, _ = command("data", path, "--json")
+            seconds, megabytes, _, output = command("data", path, "--json")
+            if json.loads(output)["bars"] != rows:
+                raise SystemExit(f"Expected {rows:,} bars in {path}.")
             print(f"{rows:>11,} rows {seconds:6.2f} s {megabytes:7.0f} MB")
 
 

@@ -39,11 +39,16 @@ def brief_trainer(agent, market=None, *, stored=(), seed=0, device=CPU, recipe="
     )
 
 
-def trained(agent, market=None, **options):
-    trainer = brief_trainer(agent, market, **options)
-    for _ in range(BRIEF["rounds"]):
+def finished(trainer, capture=None):
+    """After its remaining rounds, with updates replayed by ``capture`` or else eager."""
+    trainer.updater.capture = capture
+    while trainer.rounds_done < BRIEF["rounds"]:
         list(trainer.run_round())
     return trainer
+
+
+def trained(agent, market=None, **options):
+    return finished(brief_trainer(agent, market, **options))
 
 
 def flat_weights(module):

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import tradesim
-from support.learning import BRIEF, brief_trainer, flat_weights, needs_gpu, planted_market, trained
+from support.learning import BRIEF, brief_trainer, finished, flat_weights, needs_gpu, planted_market, trained
 from tradesim.agents.gaussians import Gaussian
 from tradesim.replay.memory import Memory
 from tradesim.training.devices import CPU, seeded
@@ -14,13 +14,6 @@ from tradesim.training.updating import cuda_graph
 
 GPU = torch.device("cuda", 0)
 pytestmark = [needs_gpu, pytest.mark.parametrize("agent", ["bac", "smac"])]
-
-
-def finished(trainer, capture):
-    trainer.updater.capture = capture
-    while trainer.rounds_done < BRIEF["rounds"]:
-        list(trainer.run_round())
-    return trainer
 
 
 def test_an_update_has_the_gradients_that_it_has_on_the_cpu(agent, monkeypatch):

@@ -8,7 +8,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from support.learning import BRIEF, brief_trainer, flat_weights, planted_market, trained
+from support.learning import BRIEF, brief_trainer, finished, flat_weights, planted_market, trained
 from tradesim.replay.memory import Memory
 from tradesim.training.devices import CPU
 from tradesim.training.inputs import Inputs
@@ -74,14 +74,6 @@ def spoiling_a_weight(update, optimiser, device):
     return replay
 
 
-def trained_with(capture, agent, settings):
-    trainer = brief_trainer(agent, **settings)
-    trainer.updater.capture = capture
-    for _ in range(BRIEF["rounds"]):
-        list(trainer.run_round())
-    return trainer
-
-
 @variants
 def test_an_update_never_waits_for_the_host_or_mixes_devices(agent, settings):
     """Tensors on the meta device have no values, so reading one fails, as does meeting one on the CPU."""
@@ -97,7 +89,7 @@ def test_an_update_never_waits_for_the_host_or_mixes_devices(agent, settings):
 @variants
 def test_replaying_the_recorded_operations_is_the_whole_update(agent, settings, caplog):
     """The warm-up ends and the rent rises between one capture and the next, so neither may be decided in Python."""
-    replayed, eager = trained_with(recording, agent, settings), trained(agent, **settings)
+    replayed, eager = finished(brief_trainer(agent, **settings), recording), trained(agent, **settings)
     assert not caplog.messages
     assert replayed.learner.updates == BRIEF["rounds"] * BRIEF["round_updates"]
     np.testing.assert_allclose(flat_weights(replayed.learner), flat_weights(eager.learner), atol=2e-5)
@@ -114,7 +106,7 @@ def test_replaying_the_recorded_operations_is_the_whole_update(agent, settings, 
     ],
 )
 def test_a_faulty_graph_is_named_once_and_leaves_no_trace(agent, capture, cause, caplog):
-    trainer = trained_with(capture, agent, {})
+    trainer = finished(brief_trainer(agent), capture)
     assert caplog.messages == [f"Learning goes on without a CUDA graph, and so more slowly: {cause}."]
     assert np.array_equal(flat_weights(trainer.learner), flat_weights(trained(agent).learner))
 

@@ -4,19 +4,13 @@ import sys
 from contextlib import redirect_stdout
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from tradesim.commands.loading import lasting_imports
-from tradesim.commands.options import FILE, check_out, market_options, read_settings, settings_options
-
-if TYPE_CHECKING:
-    from tradesim.api.reporting import Report
-
-out_option = click.option(
-    "--out", type=FILE, metavar="DIR", help="Write report.html, report.json and any CSV files here."
-)
+from tradesim.commands.options import market_options, read_settings, settings_options
+from tradesim.commands.output import check_out, out_option, present
 
 
 @click.command()
@@ -60,19 +54,3 @@ def backtest(
         present(error.result, as_json, out)  # A full disk must not cost the shown result too.
         raise
     present(result, as_json, out)
-
-
-def present(report: "Report", as_json: bool, out: Path | None) -> None:
-    """Write the files and print. If one fails, as with a closed pipe, the other is still done."""
-    from tradesim.reports.files import json_text
-    from tradesim.text import printable
-
-    try:
-        page = report.save(out) if out else None
-    finally:
-        if as_json:
-            click.echo(json_text(report.to_dict()))
-        else:
-            report.show()
-    if page and not as_json:
-        click.echo(f"Wrote {printable(str(page))}", err=True)

@@ -72,12 +72,6 @@ settings_options = _together(
 )
 
 
-def check_out(out: Path | None) -> None:
-    """Before the work, not after it."""
-    if out and out.exists() and not out.is_dir():
-        raise TradesimError(f"--out {out} is a file. Give a folder.")
-
-
 def job_arguments(arguments: dict[str, Any], *own: str) -> dict[str, Any]:
     """Take out those of the job, which leaves those of ``load_market``. One not given keeps the job's default."""
     names = ("agent", "start", "end", "recipe", "seed", "device", "workspace", *own)

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from tradesim.commands.backtest import out_option, present
 from tradesim.commands.options import FILE, date_order_option, json_option
+from tradesim.commands.output import out_option, present
 from tradesim.errors import TradesimError
 
 

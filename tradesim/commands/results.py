@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from tradesim.commands.backtest import out_option, present
 from tradesim.commands.options import json_option, remove_option, workspace_option
+from tradesim.commands.output import out_option, present
 from tradesim.errors import TradesimError
 
 if TYPE_CHECKING:

@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from tradesim.commands.backtest import present
 from tradesim.commands.loading import lasting_imports
-from tradesim.commands.options import FILE, check_out, market_options, settings_options
+from tradesim.commands.options import FILE, market_options, settings_options
+from tradesim.commands.output import check_out, present
 from tradesim.commands.studies import executor_options, study_arguments, trader_options
 
 

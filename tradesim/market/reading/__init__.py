@@ -11,7 +11,7 @@ import numpy as np
 
 from tradesim.errors import TradesimError
 from tradesim.market.bars import DAY, Bars
-from tradesim.market.reading.daily_bars import mend_daily_bars
+from tradesim.market.daily_bars import mend_daily_bars
 from tradesim.market.reading.extra_columns import read_extra
 from tradesim.market.reading.frames import read_frame
 from tradesim.market.reading.ordering import put_in_order

@@ -25,6 +25,8 @@ class Remark:
     last_time: int
     repaired: bool = False
     """Reading changed these bars."""
+    flaw: str | None = None
+    """Why nobody could have traded these bars, as a clause for the verdict: ``they are smoothed``. It bars an edge."""
 
 
 @dataclass(frozen=True, eq=False)

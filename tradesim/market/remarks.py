@@ -13,8 +13,8 @@ from tradesim.text import counted
 LONE_SECONDS = 16 * HOUR
 
 
-def find_remarks(bars: Bars) -> tuple[Remark, ...]:
-    """Holes, bars of another length, bars that know the future, jumps and placeholder spreads, oldest first."""
+def find_remarks(bars: Bars, finest: Bars | None = None) -> tuple[Remark, ...]:
+    """Return all the remarks on ``bars``, oldest first. ``finest`` are the bars that they were built from, if any."""
     steps = bar_steps(bars.time)
     stretches = list(_other_lengths(bars, steps))
     explained = np.zeros(len(steps), bool)
@@ -24,7 +24,7 @@ def find_remarks(bars: Bars) -> tuple[Remark, ...]:
         *bars.remarks,
         *(_other_length(bars, *stretch) for stretch in stretches),
         *_holes(bars, steps, explained),
-        *_whole_day_bars(bars),
+        *_whole_day_bars(bars if finest is None or bars.timeframe_seconds >= DAY else finest),
         *_lone_bars(bars, steps, explained),
         *_jumps(bars),
         *_constant_spreads(bars),
@@ -78,7 +78,7 @@ def _holes(bars: Bars, steps: Ints, explained: Flags) -> Iterator[Remark]:
     if len(before) and own <= DAY and not trades_weekends(bars.time, own):
         # A weekend and two holidays in a row are no hole.
         last_day, next_day = ((bars.time[side] // DAY).astype("datetime64[D]") for side in (before, before + 1))
-        before = before[np.busday_count(last_day + 1, next_day) >= 3]
+        before = before[np.busday_count(last_day + np.timedelta64(1, "D"), next_day) >= 3]
     for index in before:
         start, end = int(bars.time[index]), int(bars.time[index + 1])
         days = counted((end - start) // DAY, "day")

@@ -19,10 +19,36 @@ def _together(*decorators: Decorator) -> Decorator:
     return lambda command: functools.reduce(lambda inner, decorate: decorate(inner), reversed(decorators), command)
 
 
+def _once(context: click.Context, option: click.Parameter, values: tuple[object, ...]) -> object:
+    if len(values) > 1:
+        advice = "Baskets are not supported yet: give one file." if option.name == "data" else "Give it once."
+        raise click.UsageError(f"{option.opts[0]} was given {len(values)} times. {advice}", context)
+    return values[0] if values else None
+
+
+def file_option(*names: str, **attributes: Any) -> Decorator:
+    """Return an option that names one file or folder. Click alone would drop all but the last of several."""
+    return click.option(*names, **{"type": FILE, "multiple": True, "callback": _once, **attributes})
+
+
+def _shorthand(name: str, **attributes: Any) -> Decorator:
+    """Return an option that stands for ``--set`` of the setting of its name."""
+
+    def note(context: click.Context, option: click.Parameter, value: object) -> None:
+        if value is not None:
+            context.meta.setdefault("shorthands", []).append(f"{option.name}={value}")
+
+    # Eager, so that it is noted before --set is read.
+    return click.option(name, callback=note, is_eager=True, expose_value=False, **attributes)
+
+
+def _with_shorthands(context: click.Context, _: click.Parameter, assignments: tuple[str, ...]) -> tuple[str, ...]:
+    return (*assignments, *context.meta.pop("shorthands", ()))
+
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print only JSON on standard output.")
-workspace_option = click.option(
+workspace_option = file_option(
     "--workspace",
-    type=FILE,
     metavar="DIR",
     help="Where models, passes and results are kept.  [default: $TRADESIM_WORKSPACE, or ./tradesim-workspace]",
 )
@@ -38,20 +64,20 @@ reading_options = _together(
     date_order_option,
 )
 market_options = _together(
-    click.option("--data", type=FILE, metavar="FILE", help="The bars.  [default: a built-in synthetic market]"),
+    file_option("--data", metavar="FILE", help="The bars.  [default: a built-in synthetic market]"),
     click.option("--from", "start", metavar="DATE", help="The first day, such as 2023-06-01."),
     click.option("--to", "end", metavar="DATE", help="The day to stop before, as in MetaTrader."),
     click.option("--symbol", metavar="NAME", help="What the bars are of.  [default: from the file's name]"),
     click.option("--like", metavar="NAME", help="Trade an unlisted symbol on a listed one's terms, such as SHARE."),
-    click.option("--symbols", type=FILE, metavar="FILE.toml", help="Your own symbols, or changes to the built-in."),
+    file_option("--symbols", metavar="FILE.toml", help="Your own symbols, or changes to the built-in."),
     reading_options,
     click.option("--column", "columns", multiple=True, metavar="TITLE", help="Read this column too, for features."),
-    click.option("--detail", type=FILE, metavar="FILE", help="Finer bars, such as M1, that settle stops and targets."),
+    file_option("--detail", metavar="FILE", help="Finer bars, such as M1, that settle stops and targets."),
     click.option("--deposit", type=float, metavar="MONEY", help="The opening balance.  [default: 10000]"),
     click.option("--currency", type=str.upper, metavar="CODE", help="The account's currency.  [default: USD]"),
-    click.option("--rate", metavar="PAIR=PRICE|FILE", help="Converts a cross's profit, such as GBPUSD=1.27."),
+    file_option("--rate", type=str, metavar="PAIR=PRICE|FILE", help="Converts a cross's profit, such as GBPUSD=1.27."),
     click.option("--spread", metavar="POINTS|recorded", help="[default: typical or recorded, wider at the rollover]"),
-    click.option("--commission", type=float, metavar="MONEY", help="For one lot, each way.  [default: 0]"),
+    click.option("--commission", metavar="MONEY|PCT%", help="Each way: for one lot, or of a deal's value, as 0.05%."),
     click.option("--swap", type=float, nargs=2, metavar="LONG SHORT", help="Points a night, negative when paid."),
     click.option("--slippage", type=int, metavar="POINTS", help="Lost on each market order and stop.  [default: 0]"),
     click.option("--leverage", type=float, metavar="N", help="[default: 100]"),
@@ -60,8 +86,28 @@ market_options = _together(
 """All but ``start`` and ``end`` are arguments of ``load_market``."""
 choice_options = _together(
     click.option("--recipe", metavar="NAME", help="A named set of the agent's settings: default or article."),
-    click.option("--config", type=FILE, metavar="FILE.toml", help="Settings, or a strategy's parameters."),
-    click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="One setting. May be repeated."),
+    file_option("--config", metavar="FILE.toml", help="Settings, or a strategy's parameters."),
+    click.option(
+        "--set",
+        "assignments",
+        multiple=True,
+        callback=_with_shorthands,
+        metavar="KEY=VALUE",
+        help="One setting. May be repeated.",
+    ),
+    _shorthand(
+        "--risk",
+        type=float,
+        metavar="PCT",
+        help="An agent's largest position gives this yearly volatility on present equity.  [default: 15]",
+    ),
+    _shorthand(
+        "--max-drawdown",
+        type=float,
+        metavar="PCT",
+        help="Past this fall from its peak, an agent goes flat for good.  [default: 25]",
+    ),
+    _shorthand("--side", type=click.Choice(["both", "long", "short"]), help="The side that an agent may hold."),
 )
 settings_options = _together(
     choice_options,

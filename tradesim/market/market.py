@@ -48,6 +48,11 @@ class Market:
         """The part of the swap that follows the price. Swap given in points replaces it."""
         return (0, 0) if self.terms.swap else (self.symbol.swap_long_pct, self.symbol.swap_short_pct)
 
+    @property
+    def commission_pct(self) -> float:
+        """Return the percent of its value that each deal pays."""
+        return self.terms.commission_pct or 0
+
     def agent_limits(self, span: range) -> tuple[float, float]:
         """An agent's largest position in lots on a deposit of 10,000, and its widest stop as a price difference.
 
@@ -94,7 +99,7 @@ class Market:
     def costs(self) -> dict[str, object]:
         """Every assumption that shapes the money, as JSON values."""
         symbol = self.symbol
-        return self.terms.model_dump(mode="json") | {
+        return self.terms.model_dump(mode="json", exclude={"commission_pct"}) | {
             "swap": list(self.swap_points),
             "swap_yearly_pct": list(self.swap_yearly_pct),
             "triple_swap_day": symbol.triple_swap_day,

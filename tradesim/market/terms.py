@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from tradesim.settings import Settings
 
@@ -22,10 +22,23 @@ class Terms(Settings):
     """A fixed number of points, the file's recorded spread, or the cautious default."""
     commission: float = Field(default=0, ge=0, le=1e6)
     """Money for one lot, each way."""
+    commission_pct: float | None = Field(default=None, ge=0, le=10)
+    """Percent of a deal's value, each way, also given as ``commission="0.05%"``. By default an exchange's fee."""
     swap: tuple[_SwapPoints, _SwapPoints] | None = None
     """Points a night for longs and for shorts, negative when paid. By default the symbol's."""
     slippage: int = Field(default=0, ge=0, le=1_000_000)
     """Points lost on each market order and stop."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _commission_is_money_or_percent(cls, values: object) -> object:
+        """Sort a commission by its form. Either form replaces the default fee."""
+        if not isinstance(values, dict) or "commission" not in values:
+            return values
+        given = values["commission"]
+        if isinstance(given, str) and given.strip().endswith("%"):
+            return values | {"commission": 0, "commission_pct": given.strip().removesuffix("%").strip()}
+        return {"commission_pct": 0} | values
 
     @field_validator("currency", mode="before")
     @classmethod

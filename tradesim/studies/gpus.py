@@ -10,20 +10,20 @@ from pathlib import Path
 import torch
 from filelock import FileLock, Timeout
 
+from tradesim.progress import SILENT, Progress
 from tradesim.training.devices import find_device
 
 
-def check_device(name: str, *, on_cluster: bool) -> None:
-    """A cluster's workers may have GPUs that this machine lacks."""
+def check_device(name: str, progress: Progress = SILENT, *, on_cluster: bool) -> None:
+    """Refuse a device that no job could use. A cluster's workers may have GPUs that this machine lacks."""
     if not (on_cluster and re.fullmatch(r"cuda(:\d{1,3})?", name.lower())):
-        find_device(name)
+        find_device(name, SILENT if on_cluster else progress)
 
 
 def job_device(name: str) -> torch.device:
     """As ``find_device``, but ``auto`` and ``cuda`` spread a machine's processes over its GPUs."""
-    if name.lower() in ("auto", "cuda") and (count := torch.cuda.device_count()) > 1:
-        return find_device(f"cuda:{_own_slot()[0] % count}")
-    return find_device(name)
+    has_choice = name.lower() in ("auto", "cuda") and torch.cuda.device_count() > 1
+    return find_device(name, first_gpu=_own_slot()[0] if has_choice else 0)
 
 
 @cache

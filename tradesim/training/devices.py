@@ -8,24 +8,46 @@ import numpy as np
 import torch
 
 from tradesim.errors import TradesimError
+from tradesim.progress import SILENT, Progress
 
 CPU = torch.device("cpu")
 _LARGE_WEIGHTS = 100_000
 _CPU_PRODUCTS = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
 
 
-def find_device(name: str) -> torch.device:
+def find_device(name: str, progress: Progress = SILENT, *, first_gpu: int = 0) -> torch.device:
+    """Return the device that ``--device`` names. A GPU counts only if a small operation works on it.
+
+    ``auto`` and ``cuda`` take the first such GPU, going round from ``first_gpu``. With none, ``auto`` takes the CPU.
+    """
     name = name.lower()
     if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
         return CPU
     match = re.fullmatch(r"auto|cuda(?::(\d{1,3}))?", name)
     if not match:
         raise TradesimError(f"Unknown device {name!r}. Choose auto, cpu, cuda or cuda:N.")
-    index, count = int(match[1] or 0), torch.cuda.device_count()
-    if index >= count:
-        cause = f"PyTorch finds {count} CUDA GPUs" if torch.version.cuda else "this PyTorch is a build without CUDA"
+    count = torch.cuda.device_count()
+    cause = f"PyTorch finds {count} CUDA GPUs" if torch.version.cuda else "this PyTorch is a build without CUDA"
+    for index in ((first_gpu + step) % count for step in range(count)):
+        if match[1] and index != int(match[1]):
+            continue
+        gpu = torch.device("cuda", index)
+        try:
+            _try_out(gpu)
+        except Exception as error:  # Drivers and builds fail in many ways.
+            first_line = str(error).strip().partition("\n")[0].rstrip(".")
+            cause = f"this PyTorch cannot run on GPU {index} ({first_line})"
+        else:
+            return gpu
+    if name != "auto":
         raise TradesimError(f"--device {name} needs a GPU, but {cause}. Use --device cpu or auto.")
-    return torch.device("cuda", index)
+    progress.say(f"Using the CPU, because {cause}.")
+    return CPU
+
+
+def _try_out(device: torch.device) -> None:
+    """Run one small operation. ``cuda.is_available`` is true even for a card that this build has no kernels for."""
+    torch.ones(2, device=device).sum().item()
 
 
 def forked_random(device: torch.device) -> AbstractContextManager[None]:

@@ -48,7 +48,7 @@ def collect(
     check_range("--keep", keep, 1, MAX_PASSES)
     check_range("--min-profit", min_profit, -(10**12), 10**12)
     check_seed(seed)
-    kind, runs_on, folder = find_agent(agent or "bac"), find_device(device), Workspace(workspace)
+    kind, runs_on, folder = find_agent(agent or "bac"), find_device(device, progress), Workspace(workspace)
     model = newest_model(folder, kind, market, recipe, settings or {}) if agent else None
     chosen = model.policy.settings if model else kind.settings(recipe or "default", settings or {})
     span = training_span(market, start, end)
@@ -56,7 +56,7 @@ def collect(
     rules = model.policy.rules if model else chosen.action_rules(market, span)
     store = PassStore(folder, market)
     check_actor(kind, chosen)
-    store.check_room(passes, min(len(span), MAX_PASS_BARS), keep)
+    store.check_room(passes, span, rules, keep)
     for note in [
         *market.notes(span),
         *(model.differences(market) if model else outdated_note(folder, kind, market, chosen)),
@@ -94,8 +94,8 @@ def collect(
                 steps += sum(map(len, group))
                 worthy += profitable(group, min_profit, judged)
                 progress.advance("Collecting", len(profits), passes)
+            dropped += store.add(worthy, span, rules, origin, keep, earlier=kept)
             kept += len(worthy)
-            dropped += store.add(worthy, rules, origin, keep)
     if keep and not kept:
         progress.say("No pass was stored, so --keep changed nothing.")
     profits.sort()

@@ -12,7 +12,7 @@ from tradesim.commands.options import job_arguments, market_options, settings_op
 @click.option("--passes", type=int, default=300, show_default=True, metavar="N", help="How many to play.")
 @click.option("--agent", metavar="NAME", help="Play with its newest model, if it has one: bac, smac or FILE.py:Class.")
 @click.option("--min-profit", type=float, metavar="MONEY", help="Store only the passes that made this much.")
-@click.option("--keep", type=int, metavar="N", help="Keep this market's newest N from now on.  [default: 500]")
+@click.option("--keep", type=int, metavar="N", help="Keep the newest N on the same terms.  [default: 500]")
 @market_options
 @settings_options
 def collect(as_json: bool, **arguments: Any) -> None:

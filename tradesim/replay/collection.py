@@ -14,7 +14,7 @@ class Collection:
     kept: int
     """The passes that met ``min_profit``, and so were stored."""
     dropped: int
-    """The oldest passes, which made way."""
+    """The oldest passes on the same terms, which made way."""
     stored: int
     """All that the store now holds for this market."""
     median_profit: float

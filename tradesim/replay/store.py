@@ -11,9 +11,12 @@ from tradesim.account.actions import ActionRules
 from tradesim.errors import TradesimError
 from tradesim.market.market import Market
 from tradesim.replay.marks import bar_marks, comparable_costs, cost_changes, cost_marks
-from tradesim.replay.passes import MAX_STEPS, Pass, pack, unpack
+from tradesim.replay.passes import MAX_PASS_BARS, MAX_STEPS, Pass, pack, unpack
 from tradesim.workspace.cards import DEFAULT_KEPT_PASSES, PassesCard, passes_shelf
 from tradesim.workspace.folder import Entry, Workspace, content_id
+
+_COVERED_SHARE = 0.9
+"""Of the dates of stored passes. Less than all, because the dates of a file that is kept up to date creep on."""
 
 
 class Origin(NamedTuple):
@@ -41,22 +44,39 @@ class PassStore:
             return [(entry, self._shelf.card(entry)) for entry in self._shelf.entries(self._market.name)]
 
     def cap(self) -> int:
-        """The most passes that the market keeps, as last set."""
+        """Return the number of passes that the market keeps on the same terms, as last set."""
         cards = self.cards()
         return cards[-1][1].keep if cards else DEFAULT_KEPT_PASSES
 
-    def check_room(self, passes: int, pass_bars: int, keep: int | None) -> None:
-        """Refuse passes that would leave the store too large to train from."""
-        lengths = [card.steps // card.passes for _, card in self.cards() for _ in range(card.passes)]
-        steps = sum([*lengths, *[pass_bars] * passes][-(keep or self.cap()) :])
+    def check_room(self, passes: int, span: range, rules: ActionRules, keep: int | None) -> None:
+        """Refuse passes on ``span`` that would leave the store too large to train from."""
+        pass_bars = min(len(span), MAX_PASS_BARS)
+        cards = [card for _, card in self.cards() if self._has_same_terms(card, span, rules)]
+        lengths = [card.steps // card.passes for card in cards for _ in range(card.passes)]
+        steps = sum([*lengths, *[pass_bars] * passes][-(keep or self._room(len(lengths), passes, span)) :])
         if steps > MAX_STEPS:
             raise TradesimError(
                 f"The store would hold {steps:,} steps of {self._market.name}, and the limit is {MAX_STEPS:,}. "
                 f"Pass --keep {MAX_STEPS // max(pass_bars, *lengths, 1)} or less."
             )
 
-    def add(self, passes: Sequence[Pass], rules: ActionRules, origin: Origin, keep: int | None = None) -> int:
-        """Append, then drop the oldest beyond ``keep``, or beyond the cap last set. Returns how many were dropped."""
+    def _room(self, held: int, collected: int, span: range) -> int:
+        """Return how many passes stay without ``--keep``: never fewer than before, or than one collect has made."""
+        return max(self.cap(), held, min(collected, MAX_STEPS // min(len(span), MAX_PASS_BARS)))
+
+    def add(
+        self,
+        passes: Sequence[Pass],
+        played_on: range,
+        rules: ActionRules,
+        origin: Origin,
+        keep: int | None = None,
+        earlier: int = 0,
+    ) -> int:
+        """Store passes, drop the oldest of those that they replace beyond the cap, and return how many were dropped.
+
+        ``earlier`` counts the passes that the same collect has stored already.
+        """
         if not passes:
             return 0
         market = self._market
@@ -76,10 +96,25 @@ class PassStore:
                 keep=keep or self.cap(),
             )
             self._shelf.add(market.name, content_id("passes", card, arrays), card, arrays)
-            return self._drop_oldest(card.keep)
+            alike = [each for each in self.cards() if self._is_replaced(*each, played_on, rules, origin)]
+            held = sum(card.passes for _, card in alike) - len(passes)
+            return self._drop_oldest(alike, keep or self._room(held, earlier + len(passes), played_on))
 
-    def _drop_oldest(self, keep: int) -> int:
-        cards = self.cards()
+    def _has_same_terms(self, card: PassesCard, span: range, rules: ActionRules) -> bool:
+        """Return whether stored passes have these costs and rules, and lie within ``span`` or nearly so."""
+        market = self._market
+        shared = min(card.end_time, market.end_time(span)) - max(card.first_time, int(market.bars.time[span.start]))
+        is_covered = shared >= _COVERED_SHARE * (card.end_time - card.first_time)
+        return is_covered and card.rules == asdict(rules) and not cost_changes(card.costs, market)
+
+    def _is_replaced(self, entry: Entry, card: PassesCard, span: range, rules: ActionRules, origin: Origin) -> bool:
+        """Return whether new passes on ``span`` can serve a training in place of these stored ones."""
+        known_to = max(self._market.end_time(span), card.learned_to or 0, card.validated_to or 0)
+        if max(origin.learned_to or 0, origin.validated_to or 0) > known_to:
+            return False
+        return self._has_same_terms(card, span, rules) and not self._read(entry, card, span).skipped
+
+    def _drop_oldest(self, cards: Sequence[tuple[Entry, PassesCard]], keep: int) -> int:
         dropped = surplus = max(sum(card.passes for _, card in cards) - keep, 0)
         for entry, card in cards:
             if card.passes <= surplus:
@@ -107,10 +142,13 @@ class PassStore:
                 elif (card.learned_to or 0) > end_time or (card.validated_to or 0) > training_end_time:
                     found.skipped["a model or profit filter that had seen later bars"] += card.passes
                 else:
-                    self._take(entry, card, learning, found)
+                    passes, skipped = self._read(entry, card, learning)
+                    found.passes.extend(passes)
+                    found.skipped.update(skipped)
         return found
 
-    def _take(self, entry: Entry, card: PassesCard, learning: range, found: Usable) -> None:
+    def _read(self, entry: Entry, card: PassesCard, learning: range) -> Usable:
+        """Return one record's steps on the bars of ``learning``, unless those bars or their costs have changed."""
         market = self._market
         _, arrays = self._shelf.read(entry)
         covered = market.span_between(card.first_time, card.end_time)
@@ -121,7 +159,6 @@ class PassStore:
             (arrays["cost_marks"], cost_marks(market, shared), "other costs"),
         ):
             if not shared or not np.array_equal(stored[first : first + len(shared)], ours):
-                found.skipped[reason] += card.passes
-                return
+                return Usable([], Counter({reason: card.passes}))
         parts = (one.shifted(shared.start - first).within(shared) for one in unpack(arrays))
-        found.passes.extend(part for part in parts if len(part))
+        return Usable([part for part in parts if len(part)], Counter())

@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from tradesim.arrays import Floats, Ints
-from tradesim.files import write_atomically
 from tradesim.market.bars import format_time
+from tradesim.out_folder import JSON_FILE, PAGE_FILE, write_folder
 from tradesim.reports.curves import MONEY_DECIMALS
 from tradesim.reports.figures import Metrics, run_metrics
 from tradesim.reports.html.page import Document, render
@@ -23,7 +23,6 @@ from tradesim.results import Backtest, Deals, Run
 from tradesim.text import printable
 
 FORMAT_VERSION = 1
-PAGE_FILE = "report.html"
 FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -91,10 +90,9 @@ def json_text(report: Mapping[str, object]) -> str:
 
 
 def write_files(folder: Path, report: Mapping[str, object], page: Document, tables: Mapping[str, str]) -> None:
-    """All are made before any is written, so that a failure does not leave new files among old ones."""
-    contents = {**tables, "report.json": json_text(report) + "\n", PAGE_FILE: render(page)}
-    for name, content in contents.items():
-        write_atomically(folder / name, content.encode())
+    """Write a report's files in place of an earlier job's."""
+    contents = {**tables, JSON_FILE: json_text(report) + "\n", PAGE_FILE: render(page)}
+    write_folder(folder, {name: content.encode() for name, content in contents.items()})
 
 
 def run_tables(run: Run) -> dict[str, str]:

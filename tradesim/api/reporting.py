@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from rich.console import Console
 
+from tradesim.out_folder import PAGE_FILE
 from tradesim.reports import files, terminal, wording
 from tradesim.reports.figures import Metrics, run_metrics
 from tradesim.reports.html.curves import outline
@@ -59,10 +60,10 @@ class Report(ABC):
         return render(self._page())
 
     def save(self, folder: Folder) -> Path:
-        """Write what ``--out`` writes, replacing earlier files. Returns the path of report.html."""
+        """Write what ``--out`` writes, in place of an earlier job's files. Returns the path of report.html."""
         path = Path(folder).expanduser()
         files.write_files(path, self.to_dict(), self._page(), self._tables())
-        return path / files.PAGE_FILE
+        return path / PAGE_FILE
 
     def _repr_html_(self) -> str:
         return render_card(self._page())

@@ -1,5 +1,6 @@
 """What a command prints, and the files of ``--out``."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -7,6 +8,7 @@ import click
 
 from tradesim.commands.options import FILE
 from tradesim.errors import TradesimError
+from tradesim.out_folder import JOB_FILES, RUN_FILES, check_folder, is_ours
 
 if TYPE_CHECKING:
     from tradesim.api.reporting import Report
@@ -16,10 +18,18 @@ out_option = click.option(
 )
 
 
-def check_out(out: Path | None) -> None:
-    """Before the work, not after it."""
-    if out and out.exists() and not out.is_dir():
-        raise TradesimError(f"--out {out} is a file. Give a folder.")
+def check_out(out: Path | None, names: Sequence[str] = RUN_FILES) -> None:
+    """Refuse, before the work starts, a folder in which writing the files ``names`` would fail or lose something."""
+    if not out:
+        return
+    check_folder(out.expanduser(), names)
+    given = [each.expanduser() for each in click.get_current_context().params.values() if isinstance(each, Path)]
+    for path in given:
+        if path.name in JOB_FILES and path.parent.resolve() == out.expanduser().resolve() and is_ours(path):
+            raise TradesimError(
+                f"--out {out} would replace the report that {path.name} belongs to, and this command reads that "
+                "file. Give another folder."
+            )
 
 
 def present(report: "Report", as_json: bool, out: Path | None) -> None:

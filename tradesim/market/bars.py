@@ -25,6 +25,8 @@ class Remark:
     last_time: int
     repaired: bool = False
     """Reading changed these bars."""
+    stops: bool = False
+    """No test or training may touch this stretch: too many of its rows were bad."""
     flaw: str | None = None
     """Why nobody could have traded these bars, as a clause for the verdict: ``they are smoothed``. It bars an edge."""
 
@@ -59,6 +61,10 @@ class Bars:
     """The zone that the user gave, when ``utc_time`` comes from it and not from the stamps."""
     extra: Mapping[str, Floats] = field(default_factory=dict)
     """The file's other columns that the user asked for, by title. NaN for a blank."""
+    unknown_ranges: Mapping[int, float] = field(default_factory=dict)
+    """The close of each bar whose true high and low are unknown, by its time. It shows only prices that did trade."""
+    from_broker: bool = False
+    """The file is a broker's export (MetaTrader's layout, a spread or ask prices), not an exchange's or a vendor's."""
 
     def __len__(self) -> int:
         return len(self.time)

@@ -13,7 +13,12 @@ from tradesim.errors import TradesimError
 
 class Settings(BaseModel):
     model_config = ConfigDict(
-        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        defer_build=True,
+        protected_namespaces=(),  # Or pydantic 2.8 warns about model_id.
     )
 
     @classmethod

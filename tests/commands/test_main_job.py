@@ -120,7 +120,8 @@ def test_a_full_gpu_gets_a_message(monkeypatch):
     assert "The GPU is out of memory. Use --device cpu" in refusal("collect", "--passes", 2)
 
 
-def test_a_result_is_stored_even_if_out_cannot_be_written(tmp_path):
+def test_a_result_is_stored_even_if_out_cannot_be_written(tmp_path, monkeypatch):
+    monkeypatch.setattr("tradesim.commands.backtest.check_out", lambda out: None)  # As if it went wrong later.
     path = bars_file(tmp_path)
     done = run("backtest", "--strategy", "ma-cross", "--data", path, "--out", path / "out")
     assert (done.exit_code, "Cannot write" in done.stderr) == (2, True)

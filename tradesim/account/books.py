@@ -92,6 +92,7 @@ def _opening_values(market: Market, rules: ActionRules | None) -> dict[str, floa
         "leverage": terms.leverage,
         "stop_out_level": terms.stop_out_pct / 100,
         "commission": terms.commission * symbol.lot_step * 100,
+        "commission_share": market.commission_pct / 100,
         "slippage": terms.slippage,
         "swap_long": swap_long,
         "swap_short": swap_short,

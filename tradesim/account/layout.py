@@ -34,6 +34,7 @@ QUOTE = np.dtype(
         ("open_spread", "i8"),
         ("spread", "i8"),  # Between the open and the close.
         ("close_spread", "i8"),
+        ("gap_to", "i8"),  # Where the range is unknown, the first bid known after the open. Otherwise NO_PRICE.
         ("rate", "f8"),  # Account currency for one unit of the profit currency.
         ("swap_nights", "i8"),  # Charged on a position carried into this bar.
         ("first_fine", "i8"),  # The finer bars that make up this one, if any.
@@ -93,6 +94,7 @@ ACCOUNT = np.dtype(
         ("leverage", "f8"),
         ("stop_out_level", "f8"),  # Equity over margin.
         ("commission", "f8"),  # For one lot step, one way.
+        ("commission_share", "f8"),  # Of a deal's value, one way.
         ("slippage", "i8"),
         ("swap_long", "f8"),  # Points a night.
         ("swap_short", "f8"),

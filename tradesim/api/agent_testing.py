@@ -52,7 +52,7 @@ def backtest_agent(
     """
     check_seed(seed)
     run_on = find_engine(engine)
-    runs_on, folder, notes = find_device(device), Workspace(workspace), []
+    runs_on, folder, notes = find_device(device, progress), Workspace(workspace), []
     asked = span_to_test(market, start, end)
 
     if model:

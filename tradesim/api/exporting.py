@@ -16,11 +16,11 @@ from tradesim.api.models import model_by_id
 from tradesim.arrays import Ints, Singles
 from tradesim.engines.batch import Decide, run_policy
 from tradesim.errors import TradesimError
-from tradesim.files import write_atomically
 from tradesim.market.bars import format_time
 from tradesim.market.features import TIME_SIZE, first_tradable_bar
 from tradesim.market.market import Market
 from tradesim.market.spans import Moment, warmed_up
+from tradesim.out_folder import check_folder, write_folder
 from tradesim.results import Run
 from tradesim.training.export_guide import export_guide
 from tradesim.training.models import Model, newest_model, outdated_note
@@ -67,9 +67,9 @@ def export(
     from tradesim.training.onnx_graph import onnx_bytes, run_onnx
 
     folder = Path(out).expanduser()
-    if folder.exists() and not folder.is_dir():
-        raise TradesimError(f"--out {folder} is a file. Give a folder.")
     chosen = _stored_model(Workspace(workspace), market, agent, model, recipe, settings or {})
+    names = [f"{chosen.id}{suffix}" for suffix in (".onnx", ".md", ".samples.csv")]
+    check_folder(folder, names)
     policy, first_bar = chosen.policy, first_tradable_bar(chosen.policy.settings.window_bars)
     span = warmed_up(market, span_to_test(market, start, end), first_bar, 1, "checking an export")[:_CHECKED_BARS]
     inputs, actions = recorded_test(policy, market, span)
@@ -82,10 +82,9 @@ def export(
             "agent's act must use tensor operations only: no NumPy, no .item() and no if on a value."
         )
 
-    files = [folder / f"{chosen.id}{suffix}" for suffix in (".onnx", ".md", ".samples.csv")]
     samples = _samples_text(market.bars.time[span.start : span.stop], inputs | {"action": actions})
-    for file, data in zip(files, (content, guide.encode(), samples.encode()), strict=True):
-        write_atomically(file, data)
+    write_folder(folder, dict(zip(names, (content, guide.encode(), samples.encode()), strict=True)))
+    files = [folder / name for name in names]
     notes = tuple(chosen.differences(market))
     return Export(chosen.id, files[0], files[1], files[2], len(span), difference, market.synthetic, notes)
 

@@ -37,7 +37,7 @@ def train(
     The same call again resumes an interrupted run, or trains a finished one on, unless ``fresh``.
     """
     check_seed(seed)
-    kind, runs_on, recipe = find_agent(agent), find_device(device), recipe or "default"
+    kind, runs_on, recipe = find_agent(agent), find_device(device, progress), recipe or "default"
     chosen = kind.settings(recipe, settings or {})
     span = training_span(market, start, end)
     span = warmed_up(market, span, first_tradable_bar(chosen.window_bars), LEAST_BARS, "training")

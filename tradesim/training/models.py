@@ -44,7 +44,10 @@ class Model:
         if covered and (
             bars.digest(span, extra=False) != card.bars_digest or warm_up not in (None, card.warm_up_digest)
         ):
-            found.append(f"The bars that {self.id} was trained on have changed: {bars.source} has others for its span.")
+            found.append(
+                f"The bars that {self.id} was trained on have changed: {bars.source} has others for its span, "
+                "or they are now mended in another way."
+            )
         elif covered and self.extra_rows is not None:
             found += [
                 f"The feature {name} has changed: it has other values on the bars that {self.id} was trained on."
@@ -52,7 +55,7 @@ class Model:
             ]
         changes = cost_changes(card.costs, market)
         if covered and not (found or changes) and costs_digest(market, span) != card.costs_digest:
-            changes = ["its bars had another clock, conversion rate or --detail"]
+            changes = ["its bars had other spreads, or another clock, conversion rate or --detail"]
         if changes:
             found.append(f"{self.id} was trained on other terms: {'; '.join(changes)}.")
         return found

@@ -34,6 +34,8 @@ class ModelCard(Settings):
     """Of each bar's spreads, swap nights and conversion rate, which the clock and other files also shape."""
     checkpoints: list[CheckpointRow]
     chosen_updates: int
+    changed: dict[str, Any] | None = None
+    """The settings that differed from the recipe's. None in format 1, which did not record them."""
 
 
 class TrainingCard(Settings):
@@ -51,6 +53,8 @@ class TrainingCard(Settings):
     checkpoints: list[CheckpointRow]
     model_id: str | None
     """Set once the run has finished."""
+    changed: dict[str, Any] | None = None
+    """The settings that differed from the recipe's. None in format 1, which did not record them."""
 
 
 class PassesCard(Settings):

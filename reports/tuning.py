@@ -42,8 +42,14 @@ def _argument(time: int) -> str:
 def trial_count(study: Tuning) -> str:
     states = Counter(trial.state for trial in study.trials)
     parts = [f"{states[state]:,} {state}" for state in _STATES if states[state]]
-    parts += [f"{study.earlier_trials:,} from earlier tunings and tests on these bars"] * bool(study.earlier_trials)
-    return f"{study.trials_counted:,}: {', '.join(parts)}"
+    text = f"{study.trials_counted:,}: {', '.join(parts)}"
+    if (repeats := len(study.trials) - study.distinct_trials) > 0:
+        text += f", less {repeats:,} that traded like another"
+    elif repeats:
+        text += ", and the best one's second run"
+    if study.earlier_trials:
+        text += f", and {study.earlier_trials:,} from earlier tunings and tests on these bars"
+    return text
 
 
 def best_trials(study: Tuning) -> list[Trial]:

@@ -41,7 +41,8 @@ def test_being_long_in_a_rising_market_is_not_called_an_edge():
 def test_pruned_and_failed_trials_count_and_pruning_goes_by_earlier_batches():
     study = tune(planted(), **CROSS)
     assert {trial.state for trial in study.trials} == {"complete", "pruned", "failed"}
-    assert study.trials_counted == len({repr(trial.values) for trial in study.trials}) == 16
+    assert study.trials_counted == study.distinct_trials > sum(trial.state != "pruned" for trial in study.trials)
+    assert len({repr(trial.values) for trial in study.trials}) == 16
     least = median(trial.early_score for trial in study.trials[:12] if trial.failure is None)
     last = [trial for trial in study.trials[12:] if trial.failure is None]
     assert [trial.state == "pruned" for trial in last] == [trial.early_score < least for trial in last]
@@ -54,10 +55,10 @@ def test_earlier_tunings_count_if_they_were_scored_on_these_bars():
     def tuned(values, **dates):
         return tune(market, strategy="ma-cross", vary={"fast": values}, **dates)
 
-    alone = tuned("2,3", end="2020-01-27")
-    assert tuned("4,5,6", end="2020-01-27").trials_counted == 5
+    alone = tuned("2,5", end="2020-01-27")
+    assert tuned("10,18,27", end="2020-01-27").trials_counted == 5
     assert tuned("7", start="2020-01-27").trials_counted == 1
-    again = tuned("2,3", end="2020-01-27")
+    again = tuned("2,5", end="2020-01-27")
     assert (alone.trials_counted, again.trials_counted, again.earlier_trials) == (2, 5, 3)
     assert again.deflated.benchmark > alone.deflated.benchmark
 
@@ -97,7 +98,7 @@ def test_an_agent_is_scored_after_its_training_and_the_last_fifth_changes_nothin
 
 def test_a_walk_forward_on_the_bars_that_picked_its_settings_is_in_sample():
     market = planted()
-    picked = tune(market, strategy="ma-cross", vary={"fast": "2,3,4"}).settings
+    picked = tune(market, strategy="ma-cross", vary={"fast": "2,8,20"}).settings
 
     def walked(settings, start):
         tested = walk_forward(market, strategy="ma-cross", settings=settings, start=start).backtest
@@ -105,7 +106,7 @@ def test_a_walk_forward_on_the_bars_that_picked_its_settings_is_in_sample():
 
     assert walked(picked, "2020-02-14") == (True, 3)
     assert walked(picked, None) == (False, 1), "The walk above counts, and no trial was scored on these bars."
-    assert walked({"fast": 9}, "2020-02-14") == (False, 3 + 2)
+    assert walked({"fast": 27}, "2020-02-14") == (False, 3 + 2)
 
 
 def test_the_settings_file_repeats_the_best_trial(tmp_path):

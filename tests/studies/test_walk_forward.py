@@ -146,7 +146,7 @@ def test_the_report_is_of_the_first_seed_and_each_seed_stands_alone():
     assert study.backtest.run is study.seeds[0].run
     assert study.over_seeds["return_pct"].mean == pytest.approx(np.mean(returns), abs=1e-4)
     assert last.backtest.run.equity.tolist() == study.seeds[2].run.equity.tolist()
-    assert last.backtest.trader_id != study.backtest.trader_id
+    assert last.backtest.other_trials == 1
 
     def told(*p_values):
         return summary(

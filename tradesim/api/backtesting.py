@@ -1,15 +1,12 @@
 """Testing a strategy, and what every test's result carries. Nothing here imports torch."""
 
-import hashlib
 import itertools
-import json
 import math
 from collections.abc import Mapping, Sequence
 from types import FunctionType, new_class
 from typing import Any
 
 from tradesim.api.checks import check_seed
-from tradesim.api.fingerprint import fingerprint
 from tradesim.errors import TradesimError
 from tradesim.evidence.assess import assess
 from tradesim.market.bars import DAY, format_time
@@ -52,14 +49,13 @@ def backtest_strategy(
     defaults, given = kind.params._getpairs(), dict(parameters or {})
     if seed is not None and "seed" in defaults:
         given.setdefault("seed", seed)
-    code = fingerprint(kind, {**defaults, **given})  # Before the run, which may change what it reads.
     is_long = shows_progress(span, progress)
     run = run_strategy(market, span, _reporting(kind, len(span), progress) if is_long else kind, given)
     if is_long:
         report_bars(progress, len(span), len(span))
     name = strategy if isinstance(strategy, str) else strategy.__name__
     notes = shortfalls(market, span, start, end)
-    return result(market, span, run, name, "backtrader", {**defaults, **given}, notes, code=code)
+    return result(market, span, run, name, "backtrader", {**defaults, **given}, notes)
 
 
 def shows_progress(span: range, progress: Progress) -> bool:
@@ -104,13 +100,10 @@ def result(
     parameters: Mapping[str, object],
     notes: Sequence[str],
     model: ModelUsed | None = None,
-    *,
-    code: str = "",
 ) -> Backtest:
-    """A run with its context and evidence. ``code`` is a fingerprint of the trader and of its parameters."""
+    """Return a run with its context and its evidence."""
     # As they will be stored, so that the result reads the same when shown again. JSON has no infinity.
     parameters = json_object({name: _spelled(value) for name, value in parameters.items()})
-    identity = code or json.dumps([model.id if model else trader, parameters], sort_keys=True)
     bars, tested = market.bars, slice(span.start, span.stop)
     return Backtest(
         run=run,
@@ -128,7 +121,6 @@ def result(
         parameters=parameters,
         notes=(*notes, *market.notes(span)),
         evidence=assess(market, span, run),
-        trader_id=hashlib.sha256(identity.encode()).hexdigest()[:16],
         candles=Candles(bars.open[tested], bars.high[tested], bars.low[tested], bars.close[tested]),
     )
 

@@ -11,8 +11,10 @@ from tradesim.reports import comparison
 from tradesim.reports.html.comparison import comparison_page
 from tradesim.reports.html.page import Document
 from tradesim.results import Backtest
+from tradesim.workspace.counting import recounted
 from tradesim.workspace.folder import Workspace
-from tradesim.workspace.results import load_result, recounted
+from tradesim.workspace.results import load_result
+from tradesim.workspace.trials import TrialLog
 
 if TYPE_CHECKING:
     import pandas
@@ -64,4 +66,5 @@ def compare(*results: str | Result, workspace: Folder | None = None) -> Comparis
         raise TradesimError("Give at least two results to compare. `tradesim results` lists their ids.")
     folder = Workspace(workspace)
     tests = [one.backtest if isinstance(one, Result) else load_result(folder, one) for one in results]
-    return Comparison(tuple(Result(recounted(folder, one)) for one in tests))
+    log = TrialLog(folder)
+    return Comparison(tuple(Result(recounted(log, one)) for one in tests))

@@ -14,7 +14,9 @@ from tradesim.settings import suggestion
 from tradesim.text import printable
 from tradesim.workspace import removal, results
 from tradesim.workspace.cards import ModelCard, job_shelf, model_shelf, passes_shelf, result_shelf
+from tradesim.workspace.counting import recounted
 from tradesim.workspace.folder import Workspace
+from tradesim.workspace.trials import TrialLog
 
 if TYPE_CHECKING:
     import pandas
@@ -41,6 +43,8 @@ def remove_stored(kind: Kind, *names: str, workspace: Folder | None = None) -> l
     folder = Workspace(workspace)
     if kind == "models":
         return removal.remove_models(folder, names)
+    if kind != "passes":
+        TrialLog(folder)  # It records the trials that an earlier release kept only in these files.
     shelves: dict[str, Any] = {"passes": passes_shelf, "results": result_shelf, "studies": job_shelf}
     return removal.remove([shelves[kind](folder)], names)
 
@@ -52,7 +56,9 @@ def _check(kind: str) -> None:
 
 def load_result(result_id: str, *, workspace: Folder | None = None) -> Result:
     """A past backtest. Its verdict also counts the trials made since."""
-    return Result(results.load_result(Workspace(workspace), result_id))
+    folder = Workspace(workspace)
+    tested = results.load_result(folder, result_id)
+    return Result(recounted(TrialLog(folder), tested))
 
 
 @dataclass(frozen=True, eq=False)

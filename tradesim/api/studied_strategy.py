@@ -22,6 +22,7 @@ from tradesim.studies.parcel import Parcel
 from tradesim.studies.ranges import Space, Values, spelled
 from tradesim.studies.statistics import equity_changes, sharpe_per_bar
 from tradesim.studies.stitching import Leg, funded, leg_of
+from tradesim.studies.tuned import trial_sketch
 
 _EARLY_SHARE = 1 / 3
 """Of the validation bars: those on which a trial may be pruned."""
@@ -75,8 +76,9 @@ class StudiedStrategy:
                 progress.advance("Choosing parameters", index + 1, len(candidates))
             if not scores:
                 raise TradesimError(f"No combination ran. With {refused[0]}")
-        chosen = candidates[max(scores, key=scores.__getitem__)]
-        return Outcome({"chosen": chosen, "refused": len(refused), "refusal": refused[0] if refused else None})
+        best = max(scores, key=scores.__getitem__)
+        refusals = {"refused": len(refused), "refusal": refused[0] if refused else None}
+        return Outcome({"chosen": candidates[best], "score": scores[best], **refusals})
 
     def trial(
         self,
@@ -89,13 +91,12 @@ class StudiedStrategy:
         progress: Progress,
     ) -> Outcome:
         with self._loaded() as kind:
-
-            def score(span: range) -> float:
-                return sharpe_per_bar(equity_changes(self._run(kind, market, span, values, seed)))
-
-            early = score(validation[: round(len(validation) * _EARLY_SHARE)])
-            is_pruned = least_early_score is not None and early < least_early_score
-            return Outcome({"chosen": values, "early_score": early, "score": None if is_pruned else score(validation)})
+            run = self._run(kind, market, validation[: round(len(validation) * _EARLY_SHARE)], values, seed)
+            early, score = sharpe_per_bar(equity_changes(run)), None
+            if least_early_score is None or early >= least_early_score:
+                run = self._run(kind, market, validation, values, seed)
+                score = sharpe_per_bar(equity_changes(run))
+        return Outcome({"chosen": values, "early_score": early, "score": score}, trial_sketch(market, validation, run))
 
     def trade(self, market: Market, span: range, fitted: Outcome, seed: int, balance: float) -> Leg:
         brokers: list[Broker] = []

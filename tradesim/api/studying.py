@@ -1,10 +1,12 @@
 """What the studies share. Nothing here imports torch."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 from tradesim.agents import AgentName
 from tradesim.api.checks import MAX_SEED, check_range
+from tradesim.api.markets import Source, load_market
 from tradesim.errors import TradesimError
 from tradesim.market.market import Market
 from tradesim.progress import Progress
@@ -14,6 +16,7 @@ from tradesim.studies.articles import FIGURES
 from tradesim.studies.executors import Outcome
 from tradesim.studies.ranges import Space, Values
 from tradesim.studies.reproduction import Figures
+from tradesim.studies.statistics import equity_changes, sharpe_per_bar
 from tradesim.studies.stitching import Leg
 
 MAX_SEEDS = 1_000
@@ -62,7 +65,10 @@ class Trader(Protocol):
         least_early_score: float | None,
         progress: Progress,
     ) -> Outcome:
-        """As ``fit``, with an ``early_score`` and a ``score``. It is pruned, with no score, if the first is too low."""
+        """Fit, and give an ``early_score``, a ``score``, and the sketch of the positions that were last scored.
+
+        The trial is pruned, with no score, if the early one is too low.
+        """
 
     def trade(self, market: Market, span: range, fitted: Outcome, seed: int, balance: float) -> Leg: ...
 
@@ -88,6 +94,29 @@ def find_trader(
 
     check_device(device, on_cluster=cluster is not None)
     return StudiedAgent(agent or "", recipe or "default", settings or {}, device)
+
+
+def market_of(data: "Market | Source | None", options: Mapping[str, Any]) -> Market:
+    """Return ``data`` if it is a market, or else load it with ``load_market``'s options."""
+    if not isinstance(data, Market):
+        return load_market(data, **options)
+    if options:
+        raise TradesimError(f"A market has its own terms. Give {', '.join(options)} to load_market instead.")
+    return data
+
+
+def repeats(trader: Trader, market: Market, span: range, fitted: Outcome, seed: int) -> bool:
+    """Return whether a job's pick still earns its score. Code may read files, of which a job's id knows nothing."""
+    try:
+        run = trader.trade(market, span, fitted, seed, market.terms.deposit).run
+    except TradesimError:
+        return False
+    return has_score(run, fitted)
+
+
+def has_score(run: Run, fitted: Outcome) -> bool:
+    """Return whether a run earned the score that its job found, but for another processor's rounding."""
+    return math.isclose(sharpe_per_bar(equity_changes(run)), fitted.values["score"], rel_tol=1e-4, abs_tol=1e-9)
 
 
 def seed_numbers(first: int, count: int) -> range:

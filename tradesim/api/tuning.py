@@ -1,34 +1,30 @@
 """A search over an agent's settings or a strategy's parameters, scored on validation bars."""
 
-import hashlib
 import os
-from collections.abc import Mapping, Sequence
-from contextlib import closing
-from dataclasses import dataclass, replace
-from functools import partial
-from statistics import median
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from tradesim.agents import AgentName
 from tradesim.api.backtesting import result
 from tradesim.api.checks import check_range, check_seed
-from tradesim.api.studying import Trader, find_trader, study_facts
+from tradesim.api.markets import Source
+from tradesim.api.studying import Trader, find_trader, has_score, market_of
+from tradesim.api.trial_running import Bench
 from tradesim.errors import TradesimError
 from tradesim.market.market import Market
 from tradesim.market.spans import Moment, training_span, warmed_up
 from tradesim.progress import SILENT, Progress
 from tradesim.reports.curves import bars_per_year
-from tradesim.studies.executors import Executor, Failure, Job, Outcome
 from tradesim.studies.folds import LEAST_TRAINING_BARS, market_before
-from tradesim.studies.ranges import Space, Values, Vary, read_space, spelled
-from tradesim.studies.search import Search
+from tradesim.studies.ranges import Vary, read_space
 from tradesim.studies.statistics import deflated_sharpe, equity_changes
-from tradesim.studies.study import find_executor, job_id, run_and_store, stored_outcomes
-from tradesim.studies.tried import TUNING, remember, trials_on
-from tradesim.studies.tuned import Trial, Tuning
+from tradesim.studies.study import find_executor
+from tradesim.studies.tuned import Tuning
 from tradesim.text import counted
 from tradesim.workspace.folder import Workspace
-from tradesim.workspace.results import other_trials
+from tradesim.workspace.origins import Origin, TunedSettings, picked_values, split_origins
+from tradesim.workspace.trials import TrialLog
 
 DEFAULT_TRIALS, MAX_TRIALS = 24, 2_000
 DEFAULT_BATCH = 8
@@ -45,11 +41,10 @@ AGENT_SPACE = {
     "window_bars": "10,20,40",
 }
 """Of these, an agent is searched over the ones that it has and that are not fixed."""
-_FEWEST_TO_PRUNE_BY = 4
 
 
 def tune(
-    market: Market,
+    data: "Market | Source | None" = None,
     agent: "AgentName | None" = None,
     *,
     strategy: str | type[Any] | None = None,
@@ -67,54 +62,57 @@ def tune(
     device: str = "auto",
     workspace: str | os.PathLike[str] | None = None,
     progress: Progress = SILENT,
+    **market_options: Any,
 ) -> Tuning:
     """Search ``vary`` for the highest Sharpe ratio on validation bars. With no dates, the last fifth is left alone.
 
     Trials are proposed ``batch`` at a time, so the result does not depend on ``jobs`` or ``cluster``.
+    ``data`` and ``market_options`` are those of ``backtest``.
     """
     check_range("--trials", trials, 1, MAX_TRIALS)
     check_range("--batch", batch, 1, MAX_TRIALS)
     check_seed(seed)
-    executor, folder, fixed = find_executor(jobs, cluster), Workspace(workspace), settings or {}
+    executor, folder = find_executor(jobs, cluster), Workspace(workspace)
+    market, (fixed, origins) = market_of(data, market_options), split_origins(settings)
     trader = find_trader(agent, strategy, recipe, fixed, device, cluster)
     space = read_space(vary or _default_space(trader, bool(agent), fixed), fixed)
     trader.check(space)
-    search = Search(space, seed)
     span = training_span(market, start, end)
     training, validation = _split(market, span, trader) if agent else (range(0), span)
     warmed_up(market, validation, 0, LEAST_VALIDATION_BARS, "scoring a trial")
     if agent:
         trader.check_training(training)
 
-    bench = _Bench.of(market_before(market, span.stop), trader, training, validation, space, seed, folder)
-    done: list[Trial] = []
-    best: tuple[Trial, Outcome] | None = None
+    bench = Bench(market_before(market, span.stop), trader, training, validation, space, seed, folder)
     with executor:
-        while proposed := search.ask(min(batch, trials - len(done))):
-            for trial, outcome in bench.run(proposed, done, prune, executor, progress, trials):
-                search.tell(trial)
-                done.append(trial)
-                if outcome and trial.score is not None and (best is None or trial.score > (best[0].score or 0)):
-                    best = trial, outcome
-    progress.advance("Trials", len(done), len(done))
-    if best is None:
-        raise TradesimError(f"Every trial failed. The first, with {spelled(done[0].values)}: {done[0].failure}")
-
-    winner, fitted = best
-    picked = {name: value for name, value in trader.settings(winner.values).items() if name in space}
-    remember(folder, market, validation, bench.id, trader.name, picked=[picked])
+        search = bench.search(trials, batch, prune, executor, progress)
+    done, (winner, fitted) = search.trials, search.best
     run = trader.trade(market, validation, fitted, seed, market.terms.deposit).run
-    notes = [f"The ranges hold only {counted(len(done), 'combination')}, and all were tried."] * (len(done) < trials)
+    notes = []
+    if len(done) < trials:
+        notes.append(f"The ranges hold only {counted(len(done), 'combination')}, and all were tried.")
+    if not has_score(run, fitted):
+        notes.append(
+            f"{trader.name} trades differently each time it runs, so the trials' scores are one draw of its luck. The "
+            "verdict is on another run of the best. Give it a parameter called seed, and draw its chance from that."
+        )
     chosen = trader.changes(winner.values)
-    tested = result(market, validation, run, trader.name, trader.engine, chosen, notes, code=bench.id)
-    count = len(trials_on(folder, market, validation)) + other_trials(folder, tested)
+    tested = result(market, validation, run, trader.name, trader.engine, chosen, notes)
+    picked = picked_values({name: value for name, value in trader.settings(winner.values).items() if name in space})
+
+    log = TrialLog(folder)
+    log.add_origins(market.name, origins)
+    record = bench.record(log, search, run, picked)
+    count = log.count(record.bars)
+    origin = Origin.of(record.tuning_id, trader.name, picked, count, record.bars)
     scores = [trial.score for trial in done if trial.score is not None]
     return Tuning(
-        id=bench.id,
+        id=record.tuning_id,
         trials=tuple(done),
         best=winner,
-        settings=chosen,
-        validation=replace(tested, in_sample=True, other_trials=count - 1),
+        distinct_trials=len(set(record.trial_ids)),
+        settings=TunedSettings(chosen, [*origins, origin]),
+        validation=replace(tested, in_sample=True, other_trials=count - 1, notes=(*tested.notes, *log.damage_notes())),
         trained=(int(market.bars.time[training.start]), market.end_time(training)) if training else None,
         untouched_from=int(market.bars.time[span.stop]) if span.stop < len(market.bars) else None,
         deflated=deflated_sharpe(equity_changes(run), scores, count),
@@ -134,79 +132,3 @@ def _default_space(trader: Trader, is_agent: bool, fixed: Mapping[str, object]) 
 def _split(market: Market, span: range, trader: Trader) -> tuple[range, range]:
     cut = len(span) - round(len(span) * VALIDATION_SHARE)
     return warmed_up(market, span[:cut], trader.first_bar({}), LEAST_TRAINING_BARS, "a trial's training"), span[cut:]
-
-
-@dataclass(frozen=True, eq=False)
-class _Bench:
-    """Where trials are run, stored and counted. Its market ends with the validation bars."""
-
-    id: str
-    setup_id: str
-    """Of all but the ranges, so that two tunings share a trial that both happen to make."""
-    market: Market
-    trader: Trader
-    training: range
-    validation: range
-    seed: int
-    workspace: Workspace
-
-    @classmethod
-    def of(
-        cls,
-        market: Market,
-        trader: Trader,
-        training: range,
-        validation: range,
-        space: Space,
-        seed: int,
-        folder: Workspace,
-    ) -> "_Bench":
-        facts = (training, validation, seed if trader.is_random else None, *study_facts(market, trader))
-        setup_id = job_id("trial", market, validation.stop, *facts)
-        return cls(_hashed(TUNING, setup_id, space, seed), setup_id, market, trader, training, validation, seed, folder)
-
-    def run(
-        self,
-        proposed: Sequence[Values],
-        before: Sequence[Trial],
-        prune: bool,
-        executor: Executor,
-        progress: Progress,
-        total: int,
-    ) -> list[tuple[Trial, Outcome | None]]:
-        """A trial is pruned if its early score is below the median of those in earlier batches."""
-        early = [trial.early_score for trial in before if trial.early_score is not None]
-        least = median(early) if prune and len(early) >= _FEWEST_TO_PRUNE_BY else None
-        trial = partial(self.trader.trial, self.market, self.training, self.validation)
-        numbered = dict(enumerate(proposed, len(before) + 1))
-        jobs = [
-            Job(
-                f"{self.trader.name} trial {number}",
-                _hashed("trial", self.setup_id, values, least),
-                partial(trial, values, self.seed, least),
-            )
-            for number, values in numbered.items()
-        ]
-        # Before they run, so that a trial counts however it ends.
-        trial_ids = [_hashed("trial", self.setup_id, values) for values in proposed]
-        remember(self.workspace, self.market, self.validation, self.id, self.trader.name, trial_ids)
-
-        ends: dict[str, Outcome | Failure] = {**stored_outcomes(jobs, self.workspace, self.market)}
-        left = [job for job in jobs if job.name not in ends]
-        if left:
-            progress.advance("Trials", len(before) + len(ends), total)
-        with closing(run_and_store(left, executor, self.workspace, self.market, progress)) as results:
-            for job, end in results:
-                ends[job.name] = end
-                progress.advance("Trials", len(before) + len(ends), total)
-        return [_ended(number, numbered[number], ends[job.name]) for number, job in zip(numbered, jobs, strict=True)]
-
-
-def _ended(number: int, values: Values, end: Outcome | Failure) -> tuple[Trial, Outcome | None]:
-    if isinstance(end, Failure):
-        return Trial(number, values, failure=end.cause), None
-    return Trial(number, values, end.values["early_score"], end.values["score"]), end
-
-
-def _hashed(prefix: str, *facts: object) -> str:
-    return f"{prefix}-{hashlib.sha256(repr(facts).encode()).hexdigest()[:12]}"

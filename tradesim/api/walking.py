@@ -1,16 +1,15 @@
 """Walk-forward: train on the past, test on what follows, move on, and join the tests into one account's run."""
 
-import json
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from tradesim.agents import AgentName
 from tradesim.api.backtesting import result, shortfalls
 from tradesim.api.checks import check_range
-from tradesim.api.studying import Trader, figures_of, find_trader, seed_numbers, study_facts
+from tradesim.api.markets import Source
+from tradesim.api.studying import Trader, figures_of, find_trader, market_of, repeats, seed_numbers, study_facts
 from tradesim.errors import TradesimError
 from tradesim.evidence.assess import assess
 from tradesim.evidence.costs import net_profit
@@ -23,11 +22,11 @@ from tradesim.studies.folds import Fold
 from tradesim.studies.ranges import Values, Vary, grid, read_space
 from tradesim.studies.stitching import stitch
 from tradesim.studies.study import find_executor, job_id, run_study
-from tradesim.studies.tried import among_trials
 from tradesim.studies.walk import FoldDates, FoldTest, SeedWalk, WalkForward
 from tradesim.text import counted
+from tradesim.workspace.counting import CountedTest
 from tradesim.workspace.folder import Workspace
-from tradesim.workspace.results import save_result
+from tradesim.workspace.origins import split_origins
 
 DEFAULT_SEEDS = 3
 MAX_TRAININGS = 5_000
@@ -38,7 +37,7 @@ _FAILED, _RUINED = "its job failed", "no money was left"
 
 
 def walk_forward(
-    market: Market,
+    data: "Market | Source | None" = None,
     agent: "AgentName | None" = None,
     *,
     strategy: str | type[Any] | None = None,
@@ -59,11 +58,13 @@ def walk_forward(
     device: str = "auto",
     workspace: str | os.PathLike[str] | None = None,
     progress: Progress = SILENT,
+    **market_options: Any,
 ) -> WalkForward:
     """Test from ``start`` to ``end`` in folds. With no ``start``, on the last fifth of the bars.
 
     Each fold trains the agent afresh, or picks the strategy's parameters from ``vary``, on bars before its own.
     ``settings`` are the agent's settings or the strategy's fixed parameters. The stitched run is stored as a result.
+    ``data`` and ``market_options`` are those of ``backtest``.
     """
     check_range("--folds", folds, 1, folding.MAX_FOLDS)
     check_range("--test-bars", test_bars, folding.LEAST_TEST_BARS, _MAX_BARS)
@@ -72,10 +73,8 @@ def walk_forward(
     if agent and vary:
         raise TradesimError("--vary picks a strategy's parameters. To search an agent's settings, use tradesim tune.")
     executor, folder = find_executor(jobs, cluster), Workspace(workspace)
-    trader, space = (
-        find_trader(agent, strategy, recipe, settings, device, cluster),
-        read_space(vary or {}, settings or {}),
-    )
+    market, (settings, origins) = market_of(data, market_options), split_origins(settings)
+    trader, space = find_trader(agent, strategy, recipe, settings, device, cluster), read_space(vary or {}, settings)
     trader.check(space)
     candidates, notes = grid(space), []
     numbers = seed_numbers(seed, DEFAULT_SEEDS if seeds is None else seeds)
@@ -94,7 +93,8 @@ def walk_forward(
         market.check(range(plan[0].training.start, span.stop))
         trader.check_training(plan[-1].training)
         planned = _jobs(market, trader, plan, candidates, numbers)
-        outcomes, failures = run_study(list(planned.values()), executor, folder, market, progress)
+        are_sound = partial(_still_chosen, market, trader, planned)
+        outcomes, failures = run_study(list(planned.values()), executor, folder, market, progress, are_sound)
         fitted = {key: outcomes[job.name] for key, job in planned.items() if job.name in outcomes}
         earlier = market.notes(range(plan[0].training.start, span.start))
         notes += [f"In training: {note}" for note in earlier if note not in market.notes(span)]
@@ -115,14 +115,11 @@ def walk_forward(
     notes = [*_failure_notes(numbers, walks), _design_note(walks), *_refusal_notes(fitted, candidates), *notes]
     notes += shortfalls(market, span, start, end)
     unvaried = {name: value for name, value in trader.settings({}).items() if name not in space}
-    shown = {**({"recipe": recipe or "default", **(settings or {})} if agent else trader.settings({}))}
+    shown = {**({"recipe": recipe or "default", **settings} if agent else trader.settings({}))}
     shown |= dict.fromkeys(space, "chosen in each fold") | ({"seed": kept[0]} if trader.is_random else {})
-    design = [trader.identity(), candidates, plan, kept[0] if trader.is_random else None]
-    code = json.dumps(design, sort_keys=True, default=repr)
-    tested = result(market, span, walks[0].run, trader.name, trader.engine, shown, notes, code=code)
-    tested = among_trials(folder, market, tested, unvaried)
+    tested = result(market, span, walks[0].run, trader.name, trader.engine, shown, notes)
     return WalkForward(
-        backtest=replace(tested, id=save_result(folder, tested)),
+        backtest=CountedTest(folder, market, tested, unvaried, origins).stored(),
         folds=tuple(_dates(market, fold) for fold in plan),
         seeds=tuple(walks),
         anchored=anchored,
@@ -144,6 +141,17 @@ def _jobs(
             work = partial(trader.fit, past, training, candidates, number)
             jobs[number, fold] = Job(name, f"{fold_id}-{number}", work)
     return jobs
+
+
+def _still_chosen(
+    market: Market, trader: Trader, planned: Mapping[tuple[int, Fold], Job], stored: Mapping[str, Outcome]
+) -> bool:
+    """Return whether the parameters that each stored fold chose still earn their score on its training bars."""
+    return all(
+        repeats(trader, folding.market_before(market, fold.training.stop), fold.training, stored[job.name], seed)
+        for (seed, fold), job in planned.items()
+        if job.name in stored and "score" in stored[job.name].values
+    )
 
 
 def _walk(

@@ -36,7 +36,6 @@ def tune(as_json: bool, out: Path | None, **arguments: Any) -> None:
     from rich.console import Console
 
     with lasting_imports():
-        from tradesim.api.markets import load_market
         from tradesim.api.tuning import tune as run_tuning
         from tradesim.files import write_atomically
         from tradesim.reports.files import json_text
@@ -46,7 +45,7 @@ def tune(as_json: bool, out: Path | None, **arguments: Any) -> None:
 
     given = study_arguments(arguments, "trials", "batch", "prune")
     with terminal_progress() as progress:
-        study = run_tuning(load_market(**arguments), **given, progress=progress)
+        study = run_tuning(**arguments, **given, progress=progress)
     name = f"{study.id}-trial-{study.best.number}.toml"
     settings_file = out / "best.toml" if out else Workspace(given.get("workspace")).folder / "tuned" / name
     write_atomically(settings_file, settings_toml(study).encode())

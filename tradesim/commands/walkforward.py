@@ -38,12 +38,11 @@ def walkforward(as_json: bool, out: Path | None, **arguments: Any) -> None:
     """
     check_out(out)
     with lasting_imports():
-        from tradesim.api.markets import load_market
         from tradesim.api.study_reports import report
         from tradesim.api.walking import walk_forward
         from tradesim.reports.progress import terminal_progress
 
     given = study_arguments(arguments, "folds", "test_bars", "train_bars", "gap_bars", "anchored", "seeds")
     with terminal_progress() as progress:
-        study = walk_forward(load_market(**arguments), **given, progress=progress)
+        study = walk_forward(**arguments, **given, progress=progress)
     present(report(study), as_json, out)

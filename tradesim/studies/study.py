@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
 from importlib.metadata import version
 from typing import NamedTuple
 
@@ -14,7 +14,10 @@ from tradesim.replay.marks import comparable_costs, costs_digest
 from tradesim.studies.executors import Executor, Failure, Job, Outcome, Results, local_executor
 from tradesim.text import counted
 from tradesim.workspace.cards import JobCard, job_shelf
+from tradesim.workspace.container import DamagedFileError
 from tradesim.workspace.folder import Workspace
+
+STALE = "Stored jobs disagree with what the same code does now, so they are all run again."
 
 
 class Finished(NamedTuple):
@@ -42,10 +45,18 @@ def find_executor(jobs: int, cluster: str | None) -> Executor:
 
 
 def run_study(
-    jobs: Sequence[Job], executor: Executor, workspace: Workspace, market: Market, progress: Progress
+    jobs: Sequence[Job],
+    executor: Executor,
+    workspace: Workspace,
+    market: Market,
+    progress: Progress,
+    are_sound: Callable[[dict[str, Outcome]], bool] = lambda _: True,
 ) -> Finished:
-    """Run the jobs that are not stored yet. It is an error only if none succeeds."""
+    """Run the jobs that are not stored yet, or all if the stored ones are not sound. At least one must succeed."""
     outcomes, failures = stored_outcomes(jobs, workspace, market), {}
+    if outcomes and not are_sound(outcomes):
+        progress.say(STALE)
+        outcomes = {}
     if outcomes:
         progress.say(f"{len(outcomes):,} of {counted(len(jobs), 'job')} had finished before, and are not run again.")
 
@@ -74,8 +85,9 @@ def stored_outcomes(jobs: Sequence[Job], workspace: Workspace, market: Market) -
         stored = {entry.id: entry for entry in shelf.entries(market.name)}
         for job in jobs:
             if job.id in stored:
-                card, arrays = shelf.read(stored[job.id])
-                outcomes[job.name] = Outcome(card.values, arrays)
+                with suppress(DamagedFileError):  # It runs again.
+                    card, arrays = shelf.read(stored[job.id])
+                    outcomes[job.name] = Outcome(card.values, arrays)
     return outcomes
 
 

@@ -1,13 +1,26 @@
 """What a tuning gives."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 from tradesim.evidence.verdict import EDGE, SIGNIFICANCE, verdict
-from tradesim.results import Backtest
+from tradesim.market.market import Market
+from tradesim.results import Backtest, Candles, Run
 from tradesim.studies.statistics import Deflated
 from tradesim.text import counted
+from tradesim.workspace.behaviour import sketch_of
+from tradesim.workspace.container import Arrays
+from tradesim.workspace.origins import TunedSettings
+
+SKETCH = "trial.sketch"
+"""Where a trial's outcome holds the sketch of its positions."""
+
+
+def trial_sketch(market: Market, validation: range, run: Run) -> Arrays:
+    """Return the arrays by which a trial is counted, from its run on the validation bars or on the first of them."""
+    bars, own = market.bars, slice(validation.start, validation.start + len(run.time))
+    candles = Candles(bars.open[own], bars.high[own], bars.low[own], bars.close[own])
+    return {SKETCH: sketch_of(run, candles, market.end_time(validation))}
 
 
 @dataclass(frozen=True)
@@ -32,8 +45,10 @@ class Tuning:
     id: str
     trials: tuple[Trial, ...]
     best: Trial
-    settings: Mapping[str, object]
-    """What ``--config`` needs in order to repeat the best trial: its values, over those that were fixed."""
+    distinct_trials: int
+    """How many they count as: those that traded alike are one."""
+    settings: TunedSettings
+    """The best trial's values, over those that were fixed. They carry the bars that chose them and the number tried."""
     validation: Backtest
     """The best trial on the bars that chose it. Its ``other_trials`` counts all the others, earlier ones too."""
     trained: tuple[int, int] | None
@@ -50,7 +65,7 @@ class Tuning:
     @property
     def earlier_trials(self) -> int:
         """Those of other tunings, and stored backtests, on any of the validation bars."""
-        return self.trials_counted - len(self.trials)
+        return self.trials_counted - self.distinct_trials
 
     @property
     def deflated_text(self) -> str:

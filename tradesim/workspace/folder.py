@@ -21,7 +21,7 @@ from tradesim.workspace import container
 from tradesim.workspace.container import SUFFIX, Arrays, Card
 
 DEFAULT_FOLDER = "tradesim-workspace"
-_FILE_NAME = re.compile(r"(?:(\d+)-)?(.+)")
+_FILE_NAME = re.compile(rf"(?!\.)(?:(\d+)-)?(.+){re.escape(SUFFIX)}")
 
 
 class Workspace:
@@ -76,17 +76,23 @@ class Shelf(Generic[Card]):
         self.workspace, self.kind, self._card_type = workspace, kind, card_type
         self._folder = workspace.folder / kind
 
-    def entries(self, market: str | None = None) -> list[Entry]:
-        """Oldest first."""
-        found = []
-        for path in self._folder.glob(f"*/[!.]*{SUFFIX}"):
-            match = _FILE_NAME.fullmatch(path.stem)
-            if match and market in (None, path.parent.name):
-                found.append(Entry(int(match[1] or 0), match[2], path.parent.name, path))
-        return sorted(found)
+    def entries(self, market: str | None = None, prefix: str = "") -> list[Entry]:
+        """Return the stored files, oldest first: all, or those of a market, or those whose id has a prefix."""
+        return [
+            Entry(number, entry_id, place, self._folder / place / name)
+            for number, entry_id, place, name in sorted(self._files())
+            if market in (None, place) and entry_id.startswith(prefix)
+        ]
+
+    def _files(self) -> Iterator[tuple[int, str, str, str]]:
+        """Yield each file's number, id, market and name. Plain text, since a study lists thousands for each job."""
+        for place in _names_in(self._folder):
+            for name in _names_in(self._folder / place):
+                if match := _FILE_NAME.fullmatch(name):
+                    yield int(match[1] or 0), match[2], place, name
 
     def find(self, entry_id: str) -> Entry | None:
-        return next((entry for entry in reversed(self.entries()) if entry.id == entry_id), None)
+        return next((entry for entry in reversed(self.entries(prefix=entry_id)) if entry.id == entry_id), None)
 
     def card(self, entry: Entry) -> Card:
         return container.read_card(entry.path, self.kind, self._card_type)
@@ -100,10 +106,10 @@ class Shelf(Generic[Card]):
             # Every write holds this lock, so an unfinished file can only be that of a process that was killed.
             for leftover in self._folder.glob(f"*/{PARTIAL_PATTERN}"):
                 _delete(leftover)
-            earlier = self.entries()
-            number = earlier[-1].number + 1 if earlier else 1
+            earlier = list(self._files())
+            number = max(earlier)[0] + 1 if earlier else 1
             newest = self._folder / market / f"{number:06d}-{entry_id}{SUFFIX}"
-            path = next((entry.path for entry in earlier if (entry.id, entry.market) == (entry_id, market)), newest)
+            path = next((newest.with_name(file[3]) for file in earlier if file[1:3] == (entry_id, market)), newest)
             container.write(path, self.kind, card, arrays)
             try:
                 path.replace(newest)
@@ -122,6 +128,13 @@ class Shelf(Generic[Card]):
 def content_id(prefix: str, card: Settings, arrays: Mapping[str, NDArray[Any]]) -> str:
     """The same contents always get the same id."""
     return f"{prefix}-{container.checksum(card.model_dump(mode='json'), container.contiguous(arrays))}"
+
+
+def _names_in(folder: Path) -> list[str]:
+    try:
+        return os.listdir(folder)  # noqa: PTH208 (paths are slow to make)
+    except OSError:
+        return []
 
 
 def _delete(path: Path) -> None:

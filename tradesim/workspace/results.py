@@ -1,7 +1,7 @@
 """Past backtests, stored whole so that they can be shown again."""
 
 from collections.abc import Iterable
-from dataclasses import fields, replace
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from tradesim.errors import TradesimError
 from tradesim.results import Backtest, Candles, Deals, Run, TicketDetails
 from tradesim.workspace.cards import ResultCard, result_shelf
-from tradesim.workspace.folder import Workspace, content_id
+from tradesim.workspace.folder import Entry, Workspace, content_id
 
 _CONTEXT = [field.name for field in fields(Backtest) if field.name not in ("run", "candles", "id")]
 _PRICES = [field.name for field in fields(Candles)]
@@ -45,34 +45,18 @@ def save_result(workspace: Workspace, backtest: Backtest) -> str:
     return result_id
 
 
-def other_trials(workspace: Workspace, backtest: Backtest) -> int:
-    """How many other traders have stored results on any of these bars, at whatever timeframe or costs."""
-    shelf, run, traders = result_shelf(workspace), backtest.run, set()
-    with workspace.unchanging():
-        for entry in shelf.entries():
-            if entry.market.rpartition("-")[0] == backtest.symbol:
-                try:
-                    card = shelf.card(entry)
-                except TradesimError:
-                    traders.add(entry.id)  # Something was tried, and leaving it out would flatter.
-                    continue
-                if card.first_time < run.time[-1] + run.timeframe_seconds and card.end_time > run.time[0]:
-                    traders.add(card.trader_id)
-    return len(traders - {backtest.trader_id})
-
-
-def recounted(workspace: Workspace, backtest: Backtest) -> Backtest:
-    """With the trials made since: whoever comes back to a result may have picked it from among them."""
-    return replace(backtest, other_trials=max(backtest.other_trials, other_trials(workspace, backtest)))
-
-
 def load_result(workspace: Workspace, result_id: str) -> Backtest:
-    shelf = result_shelf(workspace)
+    """Return the stored result that has this id."""
     with workspace.unchanging():
-        entry = shelf.find(result_id)
+        entry = result_shelf(workspace).find(result_id)
         if entry is None:
             raise TradesimError(f"There is no result {result_id} in {workspace.folder}. `tradesim results` lists them.")
-        card, arrays = shelf.read(entry)
+        return read_result(workspace, entry)
+
+
+def read_result(workspace: Workspace, entry: Entry) -> Backtest:
+    """Return the result in a file, as it was stored."""
+    card, arrays = result_shelf(workspace).read(entry)
     details = None
     if "ticket.reason" in arrays:
         reason = np.array(arrays["ticket.reason"].tobytes().decode().split(), np.str_)
@@ -83,4 +67,4 @@ def load_result(workspace: Workspace, result_id: str) -> Backtest:
     curves: dict[str, Any] = {name: arrays[name] for name in _CURVES}
     run = Run(deals, **curves, **_picked(card, _RUN_TOTALS))
     candles = Candles(*(arrays[f"bar.{name}"] for name in _PRICES)) if "bar.open" in arrays else None
-    return recounted(workspace, Backtest(run, **_picked(card, _CONTEXT), candles=candles, id=entry.id))
+    return Backtest(run, **_picked(card, _CONTEXT), candles=candles, id=entry.id)

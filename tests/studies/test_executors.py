@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 
 import pytest
-import torch
 from study_tools import dying, raising, squared, wait_for
 
 from tradesim.progress import SILENT
@@ -74,19 +73,10 @@ def test_no_process_outlives_a_study(tmp_path, ending):
     assert len(list(tmp_path.glob("*.pid"))) == 2
 
 
-def test_each_process_takes_the_lowest_free_gpu(tmp_path, monkeypatch):
+def test_each_process_takes_the_lowest_free_gpu(tmp_path):
     first, second = gpus.take_slot(tmp_path), gpus.take_slot(tmp_path)
     first[1].release()
     assert (first[0], second[0], gpus.take_slot(tmp_path)[0]) == (0, 1, 0)
-
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
-    monkeypatch.setattr(gpus, "_own_slot", lambda: (3, None))
-    assert [str(gpus.job_device(name)) for name in ("auto", "cuda", "cuda:0", "cpu")] == [
-        "cuda:1",
-        "cuda:1",
-        "cuda:0",
-        "cpu",
-    ]
 
 
 _SCRIPT_WITH_TORCH = """

@@ -46,7 +46,7 @@ def reproduce(
     numbers, kind, executor = seed_numbers(seed, seeds), find_agent(agent), find_executor(jobs, cluster)
     if kind.name not in ARTICLES:
         raise TradesimError(f"There is no article on {kind.name}. Choose from: {', '.join(ARTICLES)}.")
-    check_device(device, on_cluster=cluster is not None)
+    check_device(device, progress, on_cluster=cluster is not None)
     article, chosen = ARTICLES[kind.name], kind.settings(recipe, settings or {})
     spans = _spans(market, article, chosen)
     check_training(kind, chosen, spans["in_sample"])

@@ -80,6 +80,7 @@ def find_trader(
     settings: Mapping[str, object] | None,
     device: str,
     cluster: str | None,
+    progress: Progress,
 ) -> Trader:
     if bool(agent) == bool(strategy):
         raise TradesimError("Say what to study: either --agent or --strategy.")
@@ -92,7 +93,7 @@ def find_trader(
     from tradesim.api.studied_agent import StudiedAgent
     from tradesim.studies.gpus import check_device
 
-    check_device(device, on_cluster=cluster is not None)
+    check_device(device, progress, on_cluster=cluster is not None)
     return StudiedAgent(agent or "", recipe or "default", settings or {}, device)
 
 

@@ -74,7 +74,7 @@ def tune(
     check_seed(seed)
     executor, folder = find_executor(jobs, cluster), Workspace(workspace)
     market, (fixed, origins) = market_of(data, market_options), split_origins(settings)
-    trader = find_trader(agent, strategy, recipe, fixed, device, cluster)
+    trader = find_trader(agent, strategy, recipe, fixed, device, cluster, progress)
     space = read_space(vary or _default_space(trader, bool(agent), fixed), fixed)
     trader.check(space)
     span = training_span(market, start, end)

@@ -74,7 +74,8 @@ def walk_forward(
         raise TradesimError("--vary picks a strategy's parameters. To search an agent's settings, use tradesim tune.")
     executor, folder = find_executor(jobs, cluster), Workspace(workspace)
     market, (settings, origins) = market_of(data, market_options), split_origins(settings)
-    trader, space = find_trader(agent, strategy, recipe, settings, device, cluster), read_space(vary or {}, settings)
+    trader = find_trader(agent, strategy, recipe, settings, device, cluster, progress)
+    space = read_space(vary or {}, settings)
     trader.check(space)
     candidates, notes = grid(space), []
     numbers = seed_numbers(seed, DEFAULT_SEEDS if seeds is None else seeds)

@@ -6,10 +6,11 @@ from typing import Any
 import click
 
 from tradesim.commands.loading import lasting_imports
-from tradesim.commands.options import FILE, job_arguments, market_options, settings_options
+from tradesim.commands.options import file_option, job_arguments, market_options, settings_options
 from tradesim.commands.output import check_out, present
 from tradesim.commands.studies import executor_options
 from tradesim.errors import TradesimError
+from tradesim.out_folder import REPORT_FILES
 
 
 @click.command()
@@ -18,7 +19,7 @@ from tradesim.errors import TradesimError
 @executor_options
 @market_options
 @settings_options
-@click.option("--out", type=FILE, metavar="DIR", help="Write report.html and report.json here.")
+@file_option("--out", metavar="DIR", help="Write report.html and report.json here.")
 def reproduce(as_json: bool, out: Path | None, **arguments: Any) -> None:
     """Repeat an article's training and test over several seeds, beside its own figures.
 
@@ -33,7 +34,7 @@ def reproduce(as_json: bool, out: Path | None, **arguments: Any) -> None:
         raise TradesimError("reproduce needs real bars: pass --data with EURUSD H1 from December 2022 to August 2023.")
     if arguments["start"] or arguments["end"]:
         raise TradesimError("The article fixes the dates, so reproduce takes no --from or --to.")
-    check_out(out)
+    check_out(out, REPORT_FILES)
     with lasting_imports():
         from tradesim.api.markets import load_market
         from tradesim.api.reproducing import reproduce as run_reproduction

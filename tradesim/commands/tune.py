@@ -6,9 +6,10 @@ from typing import Any
 import click
 
 from tradesim.commands.loading import lasting_imports
-from tradesim.commands.options import FILE, market_options, settings_options
+from tradesim.commands.options import file_option, market_options, settings_options
 from tradesim.commands.output import check_out
 from tradesim.commands.studies import executor_options, study_arguments, trader_options
+from tradesim.out_folder import JSON_FILE, SETTINGS_FILE, TUNING_FILES, write_folder
 
 
 @click.command()
@@ -19,7 +20,7 @@ from tradesim.commands.studies import executor_options, study_arguments, trader_
 @executor_options
 @market_options
 @settings_options
-@click.option("--out", type=FILE, metavar="DIR", help="Write best.toml and report.json here.")
+@file_option("--out", metavar="DIR", help="Write best.toml and report.json here.")
 def tune(as_json: bool, out: Path | None, **arguments: Any) -> None:
     """Search for the best settings, and say whether the best is just the luckiest.
 
@@ -32,7 +33,7 @@ def tune(as_json: bool, out: Path | None, **arguments: Any) -> None:
       tradesim tune --strategy ma-cross --vary fast=2..20 --vary slow=30..200:10 --out tuned
       tradesim backtest --strategy ma-cross --config tuned/best.toml --from 2021-12-06
     """
-    check_out(out)
+    check_out(out, TUNING_FILES)
     from rich.console import Console
 
     with lasting_imports():
@@ -47,11 +48,13 @@ def tune(as_json: bool, out: Path | None, **arguments: Any) -> None:
     with terminal_progress() as progress:
         study = run_tuning(**arguments, **given, progress=progress)
     name = f"{study.id}-trial-{study.best.number}.toml"
-    settings_file = out / "best.toml" if out else Workspace(given.get("workspace")).folder / "tuned" / name
-    write_atomically(settings_file, settings_toml(study).encode())
+    settings_file = out / SETTINGS_FILE if out else Workspace(given.get("workspace")).folder / "tuned" / name
+    settings = settings_toml(study).encode()
     text = json_text(tuning_json(study) | {"settings_file": str(settings_file)})
     if out:
-        write_atomically(out / "report.json", f"{text}\n".encode())
+        write_folder(out, {SETTINGS_FILE: settings, JSON_FILE: f"{text}\n".encode()})
+    else:
+        write_atomically(settings_file, settings)
     if as_json:
         click.echo(text)
     else:

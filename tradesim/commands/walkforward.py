@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from tradesim.commands.loading import lasting_imports
-from tradesim.commands.options import FILE, market_options, settings_options
+from tradesim.commands.options import file_option, market_options, settings_options
 from tradesim.commands.output import check_out, present
 from tradesim.commands.studies import executor_options, study_arguments, trader_options
 
@@ -22,7 +22,7 @@ from tradesim.commands.studies import executor_options, study_arguments, trader_
 @executor_options
 @market_options
 @settings_options
-@click.option("--out", type=FILE, metavar="DIR", help="Write the stitched run's report and files here.")
+@file_option("--out", metavar="DIR", help="Write the stitched run's report and files here.")
 def walkforward(as_json: bool, out: Path | None, **arguments: Any) -> None:
     """Retrain fold by fold, and test on one stitched out-of-sample run.
 

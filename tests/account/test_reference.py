@@ -37,6 +37,10 @@ class SlowAccount:
         amount = points * point * lots * 100_000
         return amount / (price * point) if self.market.symbol.base == "USD" else amount
 
+    def commission(self, lots, price):
+        share = Fraction(str(self.terms.commission_pct)) / 100
+        return Fraction(str(self.terms.commission)) * lots + share * self.money(price, lots, price)
+
     def price(self, side):
         return self.bid + self.spread * (side > 0)
 
@@ -54,7 +58,7 @@ class SlowAccount:
         return sum(ticket.lots * ticket.margin_per_lot for ticket in self.tickets)
 
     def book(self, ticket, lots, price, profit, swap, reason):
-        self.balance += profit + swap - to_cents(Fraction(str(self.terms.commission)) * lots)
+        self.balance += profit + swap - to_cents(self.commission(lots, price))
         self.deals.append((ticket.number, reason, float(lots), price, float(profit), float(swap), float(self.balance)))
 
     def close(self, ticket, lots, reason):
@@ -103,7 +107,7 @@ class SlowAccount:
         lots -= sum(ticket.lots for ticket in self.tickets)
         price = self.price(side) + side * self.terms.slippage
         margin_per_lot = self.money(price, 1, price) / Fraction(self.terms.leverage)
-        costs = self.money(self.spread + self.terms.slippage, lots, price) + Fraction(str(self.terms.commission)) * lots
+        costs = self.money(self.spread + self.terms.slippage, lots, price) + self.commission(lots, price)
         if lots and stop_points > self.spread and self.margin() + lots * margin_per_lot <= equity - costs:
             self.opened += 1
             self.tickets.append(Ticket(self.opened, lots, price, stop, target, margin_per_lot))
@@ -111,8 +115,9 @@ class SlowAccount:
             self.equity()
 
     def play(self, wishes):
-        for row, wish in zip(self.market.tape.tolist(), wishes, strict=True):
-            _, opening, high, low, close, open_spread, spread, close_spread, _, nights, *_ = row
+        fields = ["open", "high", "low", "close", "open_spread", "spread", "close_spread", "swap_nights"]
+        for row, wish in zip(self.market.tape[fields].tolist(), wishes, strict=True):
+            opening, high, low, close, open_spread, spread, close_spread, nights = row
             for ticket in self.tickets:
                 ticket.swap += self.money(nights * Fraction(str(self.terms.swap[self.side < 0])), ticket.lots, self.bid)
             self.tick(opening, open_spread)
@@ -144,7 +149,7 @@ def random_case(seed, bars=40):
         start="2024-01-09 14:00",
         spread=(0, 4, "default")[seed % 3],
         swap=(-7.3, 1.9),
-        commission=float(random.choice([0, 3.5])),
+        commission=(0, 3.5, "0.003%")[random.integers(3)],
         slippage=int(random.integers(3)),
         deposit=float(random.choice([251.37, 601.13, 10_000])),
         leverage=1_000,

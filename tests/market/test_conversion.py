@@ -47,6 +47,16 @@ def test_a_cross_converts_at_the_other_pairs_open_in_the_closing_bar():
     assert profit(make_market(EURGBP, "EURGBP", rate=Rate("GBPUSD", pounds))) == 130
 
 
+@pytest.mark.parametrize("rate", [Rate("AUDUSD", 0.64), Rate("USDAUD", 1.5625), Rate("AUDUSD", make_bars([0.5, 0.64]))])
+def test_a_cross_converts_through_the_rate_of_its_base_currency(rate):
+    # 2,000 New Zealand dollars, each worth 0.64 / 1.28 = 0.50 at the closing bar's open.
+    assert profit(make_market([1.26, (1.28, 1.40, 1.28, 1.40)], "AUDNZD", rate=rate)) == 1_000
+
+
+def test_an_account_in_tether_counts_dollars_at_par():
+    assert profit(make_market([100, 130], "SOLUSDT", currency="USDT", commission=0)) == 30
+
+
 def test_rate_bars_on_another_clock_are_matched_by_the_moment():
     pounds = make_bars([1.20, 1.30, 1.40, 1.50])
     on_utc = replace(pounds, time=pounds.time - 2 * HOUR)
@@ -63,7 +73,7 @@ def test_rate_bars_that_miss_the_test_are_an_error(start):
 
 @pytest.mark.parametrize(
     ("symbol", "rate", "wanted"),
-    [("EURGBP", None, "GBPUSD"), ("EURGBP", Rate("EURUSD", 1.1), "GBPUSD"), ("EURJPY", None, "USDJPY")],
+    [("EURGBP", None, "GBPUSD"), ("EURGBP", Rate("AUDUSD", 0.7), "GBPUSD"), ("EURJPY", None, "USDJPY")],
 )
 def test_a_cross_without_its_rate_says_what_to_pass(symbol, rate, wanted):
     with pytest.raises(TradesimError, match=f"--rate {wanted}=PRICE"):

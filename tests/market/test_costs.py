@@ -83,8 +83,8 @@ def test_shares_and_markets_that_never_close_do_not_widen():
 
 
 @pytest.mark.parametrize(("price", "points"), [(1_000, 500), (10_000, 600), (100_000, 6_000)])
-def test_the_spread_of_bitcoin_follows_its_price_down_to_a_floor(price, points):
-    assert spreads([price], "BTCUSD") == [(points,) * 3]
+def test_a_brokers_spread_on_bitcoin_follows_its_price_down_to_a_floor(price, points):
+    assert spreads([price], "BTCUSD", recorded=0) == [(points,) * 3]
 
 
 @pytest.mark.parametrize(("spread", "points"), [(3, 3), (0, 0), ("recorded", 7)])
@@ -145,7 +145,7 @@ def test_the_costs_are_stated_in_words():
         "Swap: -8 points a night long, -5 short, triple on Wednesday",
     )
     assert lines(40_000, "BTCUSD") == (
-        "Spread: 0.06% of the price and at least 500 points (a point is 0.01)",
+        "Spread: 0.06% of the price and at least 2 points (a point is 0.01)",
         "Swap: -20% a year long, -10% short",
     )
     assert lines(2_000, "GOLD", spread=7, swap=(0, 0)) == ("Spread: fixed at 7 points (a point is 0.01)", "Swap: none")

@@ -177,3 +177,22 @@ def test_an_agents_limits_suit_real_bars_in_every_year(real_data, name):
         usual_range = np.median(ranges[span])
         assert 3 < stop / usual_range < 15
         assert 50 < usual_range * lots * market.symbol.contract_size * market.tape["rate"][span].mean() < 250
+
+
+OWN = 'currency = "USD"\ncontract_size = 100000\ndigits = 5\nspread_points = 7\nmax_lots = 1\nmax_stop_points = 1000\n'
+
+
+def test_costs_that_a_new_symbol_leaves_out_are_cautious(from_toml):
+    symbol = from_toml("EURO", f"[EURO]\n{OWN}swap_short_points = 0")
+    assert (symbol.rollover_spread_factor, symbol.swap_long_pct, symbol.swap_short_pct) == (6, -8, 0)
+
+
+def test_a_coin_described_from_nothing_still_pays_a_coins_costs(from_toml):
+    symbol = from_toml("PEPEUSDT", f"[PEPEUSDT]\n{OWN}")
+    assert (symbol.exchange_fee_pct, symbol.swap_long_pct, symbol.digits_from_file) == (0.05, -20, False)
+
+
+def test_a_file_amends_one_coin_or_all_of_them(from_toml):
+    text = "[COIN]\nexchange_fee_pct = 0.1\n[ETHUSDT]\nswap_long_pct = 0"
+    ether, other = (from_toml(name, text) for name in ("ETHUSDT", "SOLUSDT"))
+    assert [(each.exchange_fee_pct, each.swap_long_pct) for each in (ether, other)] == [(0.1, 0), (0.1, -20)]

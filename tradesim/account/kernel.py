@@ -170,6 +170,9 @@ def _walk(account: Record, tickets: Records, deals: Records, quote: Record, adve
         worst = quote_for(-side, adverse, quote.spread)
         if fill_price(account.nearest_stop, -side, now, worst) or _is_stopped_out(account, worst):
             count_ambiguous(account)
+    if quote.gap_to != NO_PRICE and side * (quote.gap_to - quote.open) < 0:
+        # Unseen wicks spare some stops. To fill the others at their level as well would be a free option.
+        move(account, tickets, deals, quote.gap_to, quote.spread, True)
     first, second = (adverse, favourable) if adverse_first else (favourable, adverse)
     for bid, spread in ((first, quote.spread), (second, quote.spread), (quote.close, quote.close_spread)):
         move(account, tickets, deals, bid, spread, False)

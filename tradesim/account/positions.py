@@ -24,10 +24,10 @@ PLANNED = np.dtype(
 def _trade_for_nothing(account: Record, tickets: Records, deals: Records, volume: int) -> None:
     """Deal at the bid with no costs: the bookkeeping of a copy, not one of the trader's orders."""
     if volume:
-        spread, commission = account.spread, account.commission
-        account.spread, account.commission = 0, 0.0
+        costs = account.spread, account.commission, account.commission_share
+        account.spread, account.commission, account.commission_share = 0, 0.0, 0.0
         trade(account, tickets, deals, volume, 0)
-        account.spread, account.commission = spread, commission
+        account.spread, account.commission, account.commission_share = costs
 
 
 @compiled

@@ -58,6 +58,15 @@ def margin_for(account: Record, volume: int, price: int) -> float:
     return margin
 
 
+@compiled
+def commission_for(account: Record, volume: int, price: int) -> float:
+    """Return a deal's commission in cents. One in percent is at least a cent, or tiny deals would be free."""
+    commission: float = account.commission * volume
+    if account.commission_share:
+        commission += max(account.commission_share * cents(account, float(volume) * price, price), 1.0)
+    return commission
+
+
 @inlined
 def track_equity(account: Record, equity: float) -> None:
     account.equity = equity
@@ -136,7 +145,7 @@ def _settle(
     price = quote_for(side, account.bid, account.spread) + side * slippage
     is_entry = side == account.side
     profit = 0 if is_entry else whole(cents(account, account.side * (price - ticket.price) * volume, price))
-    commission = -whole(account.commission * volume)
+    commission = -whole(commission_for(account, volume, price))
     account.balance += profit + swap + commission
     account.spread_paid += cents(account, abs(price - account.bid) * volume, price)
     if len(deals):
@@ -193,7 +202,7 @@ def open_ticket(
         return refuse(account, TOO_LARGE)
     price = quote_for(side, account.bid, account.spread) + side * slippage
     margin = margin_for(account, volume, price)
-    instant_loss = cents(account, (account.spread + slippage) * volume, price) + account.commission * volume
+    instant_loss = cents(account, (account.spread + slippage) * volume, price) + commission_for(account, volume, price)
     if account.margin + margin > account.equity - instant_loss:
         return refuse(account, NO_MARGIN)
 

@@ -13,6 +13,8 @@ from tradesim.market.symbols import CURRENCIES, MAJORS, Symbol
 
 _QUOTED_FIRST = ("EUR", "GBP", "AUD", "NZD", "USD", "CAD", "CHF")
 """By custom, a pair names the earlier of these first."""
+_DOLLARS = {"USD", "USDT", "USDC"}
+"""Taken at par, unless a rate is given."""
 
 
 @dataclass(frozen=True)
@@ -52,24 +54,30 @@ class Conversion:
 
 
 def conversion(bars: Bars, symbol: Symbol, currency: str, clock: Clock, rate: Rate | None) -> Conversion:
-    if symbol.currency == currency:
+    if symbol.currency == currency or (rate is None and {symbol.currency, currency} <= _DOLLARS):
         return Conversion(np.ones(len(bars)))
     lead = f"Profit: converted from {symbol.currency} to {currency}"
     if symbol.base == currency:
         return Conversion(1 / bars.open, at_own_price=True, description=f"{lead} at each deal's own price")
 
-    direct, inverse = symbol.currency + currency, currency + symbol.currency
-    if rate is None or rate.pair not in (direct, inverse):
-        usual = direct if _rank(symbol.currency) < _rank(currency) else inverse
+    links = [each for each in (symbol.currency, symbol.base) if each]
+    link = next((each for each in links if rate and rate.pair in (each + currency, currency + each)), None)
+    if rate is None or link is None:
+        usual, *other = (each + currency if _rank(each) < _rank(currency) else currency + each for each in links)
         raise TradesimError(
             f"{symbol.name} pays in {symbol.currency} but the account is in {currency}. Pass --rate {usual}=PRICE for "
             f"a fixed rate, --rate {usual}=FILE for bars, or --currency {symbol.currency}."
+            + (f" A rate for {other[0]} serves too." if other else "")
         )
     if isinstance(rate.price, Bars):
         prices, source = _latest_opens(rate.price, clock), f"from {rate.price.source}"
     else:
         prices, source = np.full(len(bars), rate.price), f"fixed at {rate.price:g}"
-    return Conversion(prices if rate.pair == direct else 1 / prices, description=f"{lead}, {rate.pair} {source}")
+    rates = prices if rate.pair == link + currency else 1 / prices
+    if link != symbol.currency:
+        # The rate prices the base currency, and the cross itself prices that in the profit's.
+        rates, lead = rates / bars.open, f"{lead} through {symbol.name}'s own open"
+    return Conversion(rates, description=f"{lead}, {rate.pair} {source}")
 
 
 def _rank(currency: str) -> int:

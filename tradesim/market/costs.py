@@ -8,9 +8,12 @@ from tradesim.arrays import Flags, Floats, Ints
 from tradesim.errors import TradesimError
 from tradesim.market.bars import DAY, HOUR, MINUTE, Bars, format_time
 from tradesim.market.clock import Clock
+from tradesim.market.placeholders import without_placeholders
+from tradesim.market.quoting import price_steps
 from tradesim.market.symbols import Symbol
 from tradesim.market.terms import Terms
 from tradesim.market.trading_week import ROLLOVER
+from tradesim.text import counted
 
 WIDE_BEFORE, WIDE_AFTER = 10 * MINUTE, 70 * MINUTE
 """Banks pull their quotes a few minutes before the rollover, and the last are back a little over an hour after it."""
@@ -43,6 +46,11 @@ def recorded_points(bars: Bars, symbol: Symbol) -> Ints:
     return np.ceil(bars.spread / symbol.point - 1e-6).astype(np.int64)
 
 
+def credible_points(bars: Bars, symbol: Symbol) -> Ints:
+    """Return the recorded spreads, but for placeholders."""
+    return recorded_points(without_placeholders(bars, symbol.name), symbol)
+
+
 def rollover_factor(symbol: Symbol, clock: Clock) -> float:
     """How many times wider the spread is around the rollover: 1 where the bid shows no dip to exploit."""
     return 1 if clock.round_the_clock else symbol.rollover_spread_factor
@@ -56,17 +64,18 @@ def rollover_points(bars: Bars, symbol: Symbol, clock: Clock) -> int:
 def spreads(bars: Bars, symbol: Symbol, terms: Terms, clock: Clock) -> Spreads:
     if isinstance(terms.spread, int):
         return Spreads.even(np.full(len(bars), terms.spread, np.int64))
-    recorded = recorded_points(bars, symbol)
     if terms.spread == "recorded":
         if bars.spread is None:
             raise TradesimError(f"{bars.source} records no spread. Leave --spread out, or give it in points.")
-        return Spreads.even(recorded)
+        return Spreads.even(recorded_points(bars, symbol))
 
     factor = rollover_factor(symbol, clock)
     typical = np.maximum(symbol.spread_points, bars.open / symbol.point * symbol.spread_pct / 100)
-    # MetaTrader records a bar's smallest spread, so the record can only raise ours.
-    usual = np.maximum(recorded, np.rint(typical).astype(np.int64))
-    wide = np.maximum(recorded, np.rint(typical * factor).astype(np.int64))
+    # MetaTrader records a bar's smallest spread, so the record can only raise ours. And at less than a price step,
+    # a price that flips between two steps would be a sure profit.
+    least = np.maximum(credible_points(bars, symbol), price_steps(bars, symbol))
+    usual = np.maximum(least, np.rint(typical).astype(np.int64))
+    wide = np.maximum(least, np.rint(typical * factor).astype(np.int64))
     if factor == 1:
         return Spreads.even(usual)
     if bars.timeframe_seconds < DAY:
@@ -121,9 +130,11 @@ def describe_spread(bars: Bars, symbol: Symbol, terms: Terms, clock: Clock) -> s
     if terms.spread == "recorded":
         return "Spread: as recorded in the file (MetaTrader records each bar's smallest, which flatters)"
     factor = rollover_factor(symbol, clock)
-    typical, wide = f"{symbol.spread_points} points", str(round(symbol.spread_points * factor))
+    typical, wide = counted(symbol.spread_points, "point"), str(round(symbol.spread_points * factor))
     if symbol.spread_pct:
-        typical, wide = f"{symbol.spread_pct:g}% of the price and at least {typical}", f"{factor:g} times that"
+        floor = f" and at least {typical}" if symbol.spread_points else ""
+        typical, wide = f"{symbol.spread_pct:g}% of the price{floor}", f"{factor:g} times that"
+    step = int(price_steps(bars, symbol).max())
     widening = (
         f"{wide} or more around the rollover" if bars.timeframe_seconds < DAY else f"up to {wide} after a gap down"
     )
@@ -131,7 +142,17 @@ def describe_spread(bars: Bars, symbol: Symbol, terms: Terms, clock: Clock) -> s
         f"Spread: {typical}"
         + (f", {widening}" if factor > 1 else "")
         + (", or the recorded one if wider" if bars.spread is not None else "")
+        + ("" if without_placeholders(bars, symbol.name) is bars else " (placeholders are not charged)")
+        + (f", never less than a price step of up to {counted(step, 'point')}" if step > symbol.spread_points else "")
     )
+
+
+def describe_commission(terms: Terms, pct: float) -> str:
+    charges = [f"{terms.commission:g} {terms.currency} a lot"] if terms.commission or not pct else []
+    if pct:
+        charges.append(f"{pct:g}% of the deal")
+    origin = ", as a taker pays at an exchange" if pct and terms.commission_pct is None else ""
+    return f"Commission: {' plus '.join(charges)} each way{origin}"
 
 
 def describe_swap(points: tuple[float, float], yearly_pct: tuple[float, float], triple_day: str) -> str:

@@ -1,9 +1,8 @@
 """Daily bars that a server mixed in among shorter ones. Each stands at 00:00 and foretells its day.
 
-A day is judged by itself and the days before it, so appending rows can change only the last day.
+A crash at midnight can look the same, so a bar is doubted only in a stretch of such days.
 """
 
-import hashlib
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -16,7 +15,7 @@ from tradesim.text import counted
 
 _LONGEST_BAR = 4 * HOUR
 _HABIT_DAYS = 6
-_VOLATILITY_DAYS = 20
+_MONTH_DAYS = 30
 
 
 class _Days(NamedTuple):
@@ -33,14 +32,15 @@ class _Days(NamedTuple):
 
 
 def mend_daily_bars(bars: Bars) -> Bars:
-    """Rebuild each 00:00 bar that a daily bar was merged into, and leave out each that is one, with remarks."""
+    """Drop the range of each 00:00 bar that a daily bar was merged into, and leave out each that is one."""
     if bars.timeframe_seconds > _LONGEST_BAR:
         return bars
     days = _days(bars)
     if not len(days.first):
         return bars
-    tainted = _hold_their_day(bars, days)
-    whole = tainted & _close_too_late(bars, days, tainted) | _stand_alone(bars, days)
+    alone = _stand_alone(bars, days)
+    tainted = _hold_their_day(bars, days, alone)
+    whole = tainted & _close_too_late(bars, days, tainted) | alone
     merged, strays = days.first[tainted & ~whole], days.first[whole]
     if not len(merged) and not len(strays):
         return bars
@@ -48,8 +48,7 @@ def mend_daily_bars(bars: Bars) -> Bars:
     remarks += [_stray_remark(bars, cluster) for cluster in clusters(bars, strays)]
     kept = np.delete(np.arange(len(bars)), strays)
     mended = replace(bars.take(kept), remarks=(*bars.remarks, *remarks))
-    _rebuild(mended, np.searchsorted(kept, merged))
-    return mended
+    return _without_ranges(mended, np.searchsorted(kept, merged))
 
 
 def _days(bars: Bars) -> _Days:
@@ -70,8 +69,11 @@ def _days(bars: Bars) -> _Days:
     return _Days(first, second, last, high, low, mean_range, later(np.add, bars.volume), later(np.maximum, bars.volume))
 
 
-def _hold_their_day(bars: Bars, days: _Days) -> Flags:
-    """An honest bar can set its day's high and low. But then the later bars do not go back to both of them."""
+def _hold_their_day(bars: Bars, days: _Days, alone: Flags) -> Flags:
+    """Flag the 00:00 bars that hold their day's range. ``alone`` flags other days that show the server's fault.
+
+    An honest bar can set its day's high and low. But then the later bars seldom go back to both of them.
+    """
     high, low, volume = bars.high[days.first], bars.low[days.first], bars.volume[days.first]
     day_range = np.maximum(high, days.high) - np.minimum(low, days.low)
     mismatch = abs(high - days.high) + abs(low - days.low)
@@ -85,9 +87,16 @@ def _hold_their_day(bars: Bars, days: _Days) -> Flags:
     # A server does this for months. Among such days less proof is needed, or the bars left as they were would tell.
     spans = (high - low > 0.7 * day_range) & (high - low > 1.5 * days.mean_range)
     wide = spans & full_day
-    signs = ((sure, 2), (wide & (mismatch < 0.1 * day_range), 3), (wide & (high - low > 0.9 * day_range), 4))
+    close_match = wide & (mismatch < 0.1 * day_range)
+    signs = ((sure, 3), (close_match, 3), (wide & (high - low > 0.9 * day_range), 4))
     habit = np.logical_or.reduce([_trailing_sum(sign, _HABIT_DAYS) >= least for sign, least in signs])
-    tainted: Flags = sure | habit & (heavy | spans | (days.first == len(bars) - 1))
+    habit_begins = (sure | close_match) & _any_soon(habit, _HABIT_DAYS)
+    recurs = _any_soon(_trailing_sum(sure | alone, _MONTH_DAYS) >= 4, _MONTH_DAYS)
+    tainted: Flags = (
+        habit & (sure | heavy | spans | (days.first == len(bars) - 1))
+        | habit_begins
+        | sure & (recurs | _market_shut(bars, days))
+    )
     return tainted
 
 
@@ -96,12 +105,16 @@ def _close_too_late(bars: Bars, days: _Days, tainted: Flags) -> Flags:
     close, bar_range = bars.close[days.first], bars.high[days.first] - bars.low[days.first]
     jump = abs(bars.open[days.second] - close)
     closes_the_day = (jump > 0.2 * bar_range) | (jump > 0.05 * bar_range) & (abs(bars.close[days.last] - close) < jump)
-    market_shut = bars.time[days.second] % DAY >= max(2 * bars.timeframe_seconds, HOUR)
     # With no bar after it or before it, there is nothing to check it against or to rebuild it from.
-    late = tainted & (closes_the_day | market_shut | (days.second == days.first) | (days.first == 0))
+    late = tainted & (closes_the_day | _market_shut(bars, days) | (days.second == days.first) | (days.first == 0))
     # A day that closes where it began shows no jump, so it goes with the days before it.
     whole: Flags = late | (_trailing_sum(late, _HABIT_DAYS) >= 3)
     return whole
+
+
+def _market_shut(bars: Bars, days: _Days) -> Flags:
+    """Flag the days whose trading starts well after their 00:00 bar, which then cannot be one of its bars."""
+    return bars.time[days.second] % DAY >= max(2 * bars.timeframe_seconds, HOUR)
 
 
 def _stand_alone(bars: Bars, days: _Days) -> Flags:
@@ -111,48 +124,31 @@ def _stand_alone(bars: Bars, days: _Days) -> Flags:
     return after_a_break & moves & (bars.time[days.second] % DAY >= LONE_SECONDS)
 
 
-def _trailing_sum(values: Flags | Floats, count: int) -> Floats:
+def _trailing_sum(values: Flags, count: int) -> Floats:
     """Each value and those just before it, ``count`` in all."""
     return np.convolve(values.astype(np.float64), np.ones(count))[: len(values)]
 
 
-def _rebuild(bars: Bars, merged: Ints) -> None:
-    """Keep the open and the close, and make the rest from them and from earlier bars.
+def _any_soon(flags: Flags, count: int) -> Flags:
+    """Flag each place that is flagged itself or just after, within ``count`` in all."""
+    return _trailing_sum(flags[::-1], count)[::-1] > 0
 
-    With no wicks, a stop would never be hit and then left behind. With wicks that can be foreseen, a target or a limit
-    would be a sure profit. So they are those of a random walk from the open to the close, which favours neither.
-    """
-    if not len(merged):
-        return
+
+def _without_ranges(bars: Bars, merged: Ints) -> Bars:
+    """Cut these bars back, in place, to the two prices that are their own, and record that their range is unknown."""
     opens, closes = bars.open[merged], bars.close[merged]
-    squares = (closes - opens) ** 2
-    usual = _trailing_sum(squares, _VOLATILITY_DAYS) / _trailing_sum(np.ones(len(merged)), _VOLATILITY_DAYS)
-    variance = (3 * usual + squares) / 4
-    wicks = (np.sqrt(squares - 2 * variance * np.log(_chances(bars.time[merged]))) - np.sqrt(squares)) / 2
-    if bars.digits is not None:
-        wicks = np.floor(wicks * 10**bars.digits) / 10**bars.digits  # A level is touched only if the walk got there.
-    # No lower than half the price, however wild the market.
-    high, low = np.maximum(opens, closes) + wicks[0], np.minimum(opens, closes)
-    low = np.maximum(low - wicks[1], low / 2)
-    if bars.digits is not None:
-        high, low = high.round(bars.digits), low.round(bars.digits)
-    bars.high[merged], bars.low[merged] = np.max([high, opens, closes], axis=0), np.min([low, opens, closes], axis=0)
+    bars.high[merged], bars.low[merged] = np.maximum(opens, closes), np.minimum(opens, closes)
     for column in (bars.volume, bars.spread):
         if column is not None:
             column[merged] = column[merged - 1]
-
-
-def _chances(times: Ints) -> Floats:
-    """Two numbers above 0 and below 1 for each time, the same on every machine and with every NumPy."""
-    hashed = b"".join(hashlib.sha256(str(time).encode()).digest()[:8] for time in times.tolist())
-    chances: Floats = (np.frombuffer(hashed, "<u4").reshape(-1, 2).T + 0.5) / 2**32
-    return chances
+    unknown = dict(zip(bars.time[merged].tolist(), closes.tolist(), strict=True))
+    return replace(bars, unknown_ranges={**bars.unknown_ranges, **unknown})
 
 
 def _merged_remark(bars: Bars, cluster: Ints) -> Remark:
     text = (
         f"the 00:00 bar of {counted(len(cluster), 'day')} held the coming day's high and low. Tests keep its open and "
-        "close; the high, low, volume and spread are estimates that know nothing of later bars."
+        "close, take its range as unknown, and give it the volume and spread of the bar before."
     )
     return replace(dated_remark(bars, cluster[0], cluster[-1], text), repaired=True)
 

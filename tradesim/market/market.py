@@ -1,25 +1,28 @@
 """A market: bars, the symbol's terms and the account's costs, ready to trade on."""
 
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tradesim.account.layout import QUOTE
-from tradesim.arrays import Records
+from tradesim.account.layout import NO_PRICE, QUOTE
+from tradesim.arrays import Ints, Records
 from tradesim.errors import TradesimError
 from tradesim.market import costs
-from tradesim.market.bars import HOUR, Bars, format_time
+from tradesim.market.bars import HOUR, Bars, Remark, format_time
 from tradesim.market.clock import Clock, read_clock
 from tradesim.market.conversion import Conversion, Rate, check_rates, conversion
+from tradesim.market.quoting import fitted, is_from_a_broker
 from tradesim.market.symbols import Symbol
 from tradesim.market.tape import attach_detail, check_sizes, quotes, set_spreads
 from tradesim.market.terms import Terms
 from tradesim.text import counted
 
+if TYPE_CHECKING:
+    from tradesim.results import Deals
+
 _STOP_RANGE_IN_SPREADS = 10
 """The least stop range, or most of an agent's stops would lie inside the spread."""
-_FEWEST_POINTS_IN_A_PRICE = 5_000
-"""No broker quotes more coarsely. Such prices merely happen to be round."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +53,10 @@ class Market:
 
     @property
     def commission_pct(self) -> float:
-        """Return the percent of its value that each deal pays."""
-        return self.terms.commission_pct or 0
+        """Return the percent of its value that each deal pays. A broker's fee is in its spread."""
+        if self.terms.commission_pct is not None:
+            return self.terms.commission_pct
+        return 0 if is_from_a_broker(self.bars) else self.symbol.exchange_fee_pct
 
     def agent_limits(self, span: range) -> tuple[float, float]:
         """An agent's largest position in lots on a deposit of 10,000, and its widest stop as a price difference.
@@ -76,7 +81,10 @@ class Market:
         return range(self.bars.index_at(start_time), self.bars.index_at(end_time))
 
     def check(self, span: range) -> None:
-        """Refuse a span that the conversion rates or the finer bars do not serve."""
+        """Refuse a span that holds faulty bars, or that the conversion rates or the finer bars do not serve."""
+        for remark in self._remarks(span):
+            if remark.stops:
+                raise TradesimError(remark.text)
         check_rates(self.conversion, self.bars, span)
         if self.detail_source and not self.tape["fine_count"][span.start : span.stop].any():
             raise TradesimError(
@@ -84,10 +92,37 @@ class Market:
                 f"made up by the bars of {self.detail_source}. --detail needs the span, broker and clock of --data."
             )
 
+    def _remarks(self, span: range) -> list[Remark]:
+        times = self.bars.time[span.start : span.stop]
+        if not len(times):
+            return []
+        start, end = times[0], times[-1] + self.bars.timeframe_seconds
+        return [remark for remark in self.bars.remarks if remark.first_time < end and remark.last_time >= start]
+
+    def unknown_range_notes(self, deals: "Deals") -> list[str]:
+        """Return a note that counts the trades which met a bar whose range is unknown, if there are such bars."""
+        unknown = self.tape["gap_to"] != NO_PRICE
+        unknown[self._bars_at(self.fine["time"][self.fine["gap_to"] != NO_PRICE])] = True
+        if deals.details is None or not unknown.any():
+            return []
+        exits, so_far = ~deals.is_entry, np.r_[0, np.cumsum(unknown)]
+        first, last = self._bars_at(deals.details.opened_time[exits]), self._bars_at(deals.time[exits])
+        # An exit at a bar's open is made at a known price, before the range matters.
+        at_open = (deals.details.reason[exits] == "order") & (deals.time[exits] == self.tape["time"][last])
+        concerned = int(np.count_nonzero(so_far[last + 1 - at_open] > so_far[first]))
+        if not concerned:
+            return []
+        return [
+            f"{concerned:,} of {counted(int(exits.sum()), 'trade')} met a bar whose high and low are unknown. There, "
+            "orders fill only at prices known to have traded, and a stop only at the next such price."
+        ]
+
+    def _bars_at(self, times: Ints) -> Ints:
+        return np.searchsorted(self.tape["time"], times, side="right") - 1
+
     def notes(self, span: range) -> list[str]:
         """What a reader should know about these bars."""
-        start, end = self.bars.time[span.start], self.end_time(span)
-        notes = [remark.text for remark in self.bars.remarks if remark.first_time < end and remark.last_time >= start]
+        notes = [remark.text for remark in self._remarks(span)]
         notes += [f"{self.bars.source}: {repair}" for repair in self.bars.repairs]
         unsettled = int((self.tape["fine_count"][span.start : span.stop] == 0).sum())
         if self.detail_source and unsettled:
@@ -99,7 +134,10 @@ class Market:
     def costs(self) -> dict[str, object]:
         """Every assumption that shapes the money, as JSON values."""
         symbol = self.symbol
+        # Listed only where it is charged, so that what was stored without it keeps its fingerprint.
+        in_percent = {"commission_pct": self.commission_pct} if self.commission_pct else {}
         return self.terms.model_dump(mode="json", exclude={"commission_pct"}) | {
+            **in_percent,
             "swap": list(self.swap_points),
             "swap_yearly_pct": list(self.swap_yearly_pct),
             "triple_swap_day": symbol.triple_swap_day,
@@ -120,21 +158,13 @@ class Market:
             costs.describe_spread(self.bars, symbol, terms, self.clock)
             + f" (a point is {symbol.point:.{symbol.digits}f})",
             costs.describe_swap(self.swap_points, self.swap_yearly_pct, symbol.triple_swap_day),
-            f"Commission: {terms.commission:g} {terms.currency} a lot each way. Slippage: {terms.slippage} points",
+            f"{costs.describe_commission(terms, self.commission_pct)}. Slippage: {terms.slippage} points",
             f"Leverage: 1:{terms.leverage:g}, stop-out at {terms.stop_out_pct:g}%",
             self.conversion.description,
             None if self.synthetic else f"Clock: {self.clock.description}",
             self.detail_source and f"Stops and targets: settled on the bars of {self.detail_source}",
         )
         return tuple(line for line in lines if line)
-
-
-def _as_quoted(symbol: Symbol, bars: Bars) -> Symbol:
-    """In a broker's own export, which records a spread, a point is what its terminal calls one."""
-    if bars.spread is None or bars.digits is None or bars.digits == symbol.digits or bars.digits > symbol.digits + 1:
-        return symbol
-    is_grid = bars.digits > symbol.digits or bars.high.max() * 10**bars.digits >= _FEWEST_POINTS_IN_A_PRICE
-    return symbol.with_digits(bars.digits) if is_grid else symbol
 
 
 def build_market(
@@ -146,7 +176,7 @@ def build_market(
     detail: Bars | None = None,
     synthetic: bool = False,
 ) -> Market:
-    symbol = _as_quoted(symbol, bars)
+    symbol = fitted(symbol, bars)
     clock = read_clock(bars)
     converted = conversion(bars, symbol, terms.currency, clock, rate)
     tape = quotes(bars, symbol)

@@ -17,6 +17,17 @@ from tradesim.settings import Settings, read_toml
 BUILT_IN = Path(__file__).with_name("symbols.toml")
 MAJORS = "USD|EUR|GBP|JPY|CHF|AUD|NZD|CAD"
 CURRENCIES = f"{MAJORS}|SEK|NOK|DKK|PLN|HUF|CZK|TRY|ZAR|MXN|SGD|HKD|CNH|CNY|ILS|RUB|INR|BRL|THB"
+_NO_COINS = (
+    f"{CURRENCIES}|AED|ARS|CLP|COP|EGP|IDR|ISK|KES|KRW|KWD|KZT|MYR|NGN|PEN|PHP|PKR|QAR|RON|SAR|TWD|UAH|VND"
+    "|XAU|XAG|XPT|XPD|XCU|XAL|XNI|XPB|XZN|XTI|XBR|XNG|GOLD|SILVER|COPPER|WTI|WTICO|BCO|BRENT|USO|UKO|(US|UK)?OIL|NATGAS"
+    r"|CORN|WHEAT|SOYBN|SUGAR|SPX|NSX|UDX|[A-Z]+\d\d+Y?|.+(IDX|CMD|US)"
+)
+"""What else brokers quote against the dollar: currencies, commodities, indices and bonds."""
+_COIN = re.compile(rf"([A-Z0-9]{{1,20}}USD[TC]|(?!(?:{_NO_COINS})USD)[A-Z0-9]{{1,20}}USD)M?")
+_CAUTIOUS = {"rollover_spread_factor": 6, "swap_long_pct": -8, "swap_short_pct": -8}
+"""For the costs that a new symbol leaves out: the dearest that a built-in one has, coins aside."""
+_COIN_COSTS = ("exchange_fee_pct", "swap_long_pct", "swap_short_pct", "triple_swap_day")
+_LOT_KEYS = {"contract_size", "lot_step", "min_lots", "lot_limit", "order_lots"}
 
 
 class Symbol(Settings):
@@ -31,6 +42,10 @@ class Symbol(Settings):
     contract_size: float = Field(gt=0, le=1e12)
     """Units in one lot."""
     digits: int = Field(ge=0, le=10)
+    digits_from_file: bool = False
+    """The bars' own digits replace ``digits`` where they are finer."""
+    lots_from_file: bool = False
+    """The lot step, the lot limit and the size of an order are scaled to the bars' price."""
     lot_step: float = Field(0.01, ge=1e-8, le=1e6)
     min_lots: float = Field(0.01, gt=0, le=1e9)
     lot_limit: float = Field(500, gt=0, le=1e9)
@@ -41,6 +56,8 @@ class Symbol(Settings):
     """The typical all-in spread."""
     spread_pct: float = Field(0, ge=0, le=10)
     """The same as a percentage of the price, for symbols whose price moves manyfold. The wider of the two applies."""
+    exchange_fee_pct: float = Field(0, ge=0, le=10)
+    """The default commission on a file that is not a broker's, in percent of a deal's value."""
     rollover_spread_factor: float = Field(1, ge=1, le=100)
     swap_long_points: float = Field(0, ge=-MAX_SWAP_POINTS, le=MAX_SWAP_POINTS)
     """A night's swap, negative when paid."""
@@ -91,10 +108,14 @@ def find_symbol(name: str, *, like: str | None = None, table_file: Path | None =
     names |= {key: key for key in table}
     wanted = (like or name).upper()
     key = next((names[spelling] for spelling in _spellings(wanted) if spelling in names), None)
+    if key is None and (coin := next(filter(None, map(_COIN.fullmatch, _spellings(wanted)[1:])), None)):
+        key = coin[1]
+        table[key] = table.get(key, table["COIN"])
     if key is None:
         raise TradesimError(
             f"Unknown symbol {wanted}. Name a known one with --symbol, borrow its terms with --like (--like SHARE for "
-            f"a plain share), or describe yours in a TOML file given by --symbols. Known: {', '.join(sorted(table))}."
+            f"a plain share), or describe yours in a TOML file given by --symbols. Known: {', '.join(sorted(table))}, "
+            "and coins against USD, USDT or USDC."
         )
     name = name.upper().replace("/", "") if like else key
     return Symbol.checked({**(_borrowed(table[key], name) if like else table[key]), "name": name}, f"Symbol {name}")
@@ -102,7 +123,7 @@ def find_symbol(name: str, *, like: str | None = None, table_file: Path | None =
 
 def _spellings(name: str) -> list[str]:
     """``name`` as given, without separators (EUR/USD), and without a suffix (US500.cash, EURUSDm)."""
-    stem, *suffixes = re.split(r"[/_.#+=-]", name)
+    stem, *suffixes = re.split(r"[/_.:#+=-]", name)
     if suffixes and re.match(CURRENCIES, suffixes[0]):  # BTC-EUR is not BTC with a suffix.
         stem += suffixes[0]
     return [name, stem, re.sub(r"(?<=^[A-Z]{6})M$", "", stem)]
@@ -115,7 +136,11 @@ def _in_points(key: str) -> bool:
 def _borrowed(row: Mapping[str, Any], name: str) -> dict[str, Any]:
     """Another symbol's terms. A name such as USDMXN keeps its own currencies, or profit would be in the wrong one."""
     pair = re.fullmatch(rf"(?:({CURRENCIES})|[A-Z]{{3}})({CURRENCIES})", _spellings(name)[-1])
-    return {**row, "aliases": (), **({"base": pair[1], "currency": pair[2]} if pair else {})}
+    borrowed = {**row, "aliases": (), **({"base": pair[1], "currency": pair[2]} if pair else {})}
+    if row.get("exchange_fee_pct") and row.get("digits_from_file"):
+        # One coin's lots and least spread say nothing of another's, whose price may be a millionth of it.
+        borrowed |= {"spread_points": 0, "lots_from_file": True}
+    return borrowed
 
 
 def _table(table_file: Path | None) -> dict[str, dict[str, Any]]:
@@ -134,8 +159,11 @@ def _table(table_file: Path | None) -> dict[str, dict[str, Any]]:
 
 
 def _filled_in(name: str, row: dict[str, Any], table: Mapping[str, Any], owner: str) -> dict[str, Any]:
-    """A row completed from the symbol that it is like, or from the built-in row that it amends."""
-    before = table.get(name, {})
+    """Complete a row from the symbol that it is like, from the one that it amends, or with cautious costs."""
+    before = table.get(name, _CAUTIOUS)
+    if name not in table and _COIN.fullmatch(name) and "COIN" in table:
+        coin = table["COIN"]
+        before = {key: coin[key] for key in _COIN_COSTS if key in coin} if "digits" in row else coin
     if "like" in row:
         like = str(row.pop("like")).upper()
         if like not in table:
@@ -144,9 +172,14 @@ def _filled_in(name: str, row: dict[str, Any], table: Mapping[str, Any], owner: 
     # A cost that the row states in one form replaces the inherited one in both.
     restated = {key.rpartition("_")[0] for key in row if key.endswith(("_points", "_pct"))}
     kept = {key: value for key, value in before.items() if key.rpartition("_")[0] not in restated}
-    if "spread" in restated:
+    if "spread" in restated and "spread_points" in before:
         kept["spread_points"] = 0
     stale = [key for key, value in kept.items() if _in_points(key) and value]
     if stale and row.get("digits", before["digits"]) != before["digits"]:
         raise TradesimError(f"{owner}: digits changes the size of a point, so it must also give {', '.join(stale)}.")
+    # Points and lots that the row states must keep their size.
+    if "digits" in row or any(_in_points(key) and value for key, value in row.items()):
+        kept |= {"digits_from_file": False, "lots_from_file": False}
+    elif _LOT_KEYS & row.keys():
+        kept["lots_from_file"] = False
     return {**kept, **row}

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from tradesim.account.layout import QUOTE
+from tradesim.account.layout import NO_PRICE, QUOTE
 from tradesim.arrays import Records
 from tradesim.errors import TradesimError
 from tradesim.market.bars import Bars
-from tradesim.market.costs import Spreads, recorded_points
+from tradesim.market.costs import Spreads, credible_points, recorded_points
 from tradesim.market.symbols import Symbol
 from tradesim.market.terms import Terms
 
@@ -29,7 +29,19 @@ def quotes(bars: Bars, symbol: Symbol) -> Records:
         )
     for name in PRICES:
         tape[name] = symbol.points(getattr(bars, name))
+    _mark_unknown_ranges(tape, bars, symbol)
     return tape
+
+
+def _mark_unknown_ranges(tape: Records, bars: Bars, symbol: Symbol) -> None:
+    """Set ``gap_to`` in each bar whose range is unknown, or that was built from a shorter such bar."""
+    times = np.array(list(bars.unknown_ranges), np.int64)
+    closes = symbol.points(np.array(list(bars.unknown_ranges.values()), np.float64))
+    holder = np.searchsorted(bars.time, times, side="right") - 1
+    inside = (holder >= 0) & (times < bars.time[holder] + bars.timeframe_seconds)
+    tape["gap_to"][holder[inside]] = tape["open"][holder[inside]]
+    opening = times == bars.time[holder]
+    tape["gap_to"][holder[opening]] = closes[opening]
 
 
 def check_sizes(tape: Records, fine: Records, symbol: Symbol, terms: Terms) -> None:
@@ -68,7 +80,7 @@ def attach_detail(tape: Records, bars: Bars, detail: Bars, symbol: Symbol, terms
     fine["rate"] = tape["rate"][parent]
     if terms.spread == "default":
         # Finer bars may raise the default spread, but never lower it.
-        recorded = recorded_points(detail, symbol)[inside]
+        recorded = credible_points(detail, symbol)[inside]
         set_spreads(fine, Spreads.even(np.maximum(tape["spread"][parent], recorded)))
         fine["open_spread"][first] = np.maximum(tape["open_spread"][parents], recorded[first])
         fine["close_spread"][last] = np.maximum(tape["close_spread"][parents], recorded[last])
@@ -77,13 +89,17 @@ def attach_detail(tape: Records, bars: Bars, detail: Bars, symbol: Symbol, terms
     else:
         set_spreads(fine, Spreads.even(tape["spread"][parent]))
 
+    high, low = np.maximum.reduceat(fine["high"], first), np.minimum.reduceat(fine["low"], first)
+    same_range = (high == tape["high"][parents]) & (low == tape["low"][parents])
     adds_up = (
         (fine["open"][first] == tape["open"][parents])
-        & (np.maximum.reduceat(fine["high"], first) == tape["high"][parents])
-        & (np.minimum.reduceat(fine["low"], first) == tape["low"][parents])
         & (fine["close"][last] == tape["close"][parents])
+        & (same_range | (tape["gap_to"][parents] != NO_PRICE))
     )
     parents, first, last = parents[adds_up], first[adds_up], last[adds_up]
+    # Finer bars tell a range that was unknown, unless theirs is unknown too.
+    tape["high"][parents], tape["low"][parents] = high[adds_up], low[adds_up]
+    tape["gap_to"][parents] = NO_PRICE
     tape["first_fine"][parents], tape["fine_count"][parents] = first, count[adds_up]
     tape["open_spread"][parents], tape["close_spread"][parents] = fine["open_spread"][first], fine["close_spread"][last]
     return fine

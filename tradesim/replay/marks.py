@@ -21,8 +21,9 @@ def comparable_costs(market: Market) -> dict[str, object]:
 
 
 def cost_changes(stored: Mapping[str, object], market: Market) -> list[str]:
-    """Each stored cost that the market has otherwise. One that a later release added is no change."""
-    now = comparable_costs(market)
+    """Return each stored cost that the market has otherwise, in words."""
+    unlisted = {"commission_pct": 0}
+    stored, now = {**unlisted, **stored}, unlisted | comparable_costs(market)
     return [f"{name} {value}, now {now.get(name)}" for name, value in stored.items() if now.get(name) != value]
 
 

@@ -48,7 +48,7 @@ def test_only_the_merged_bars_change_and_they_keep_their_open_and_close():
     assert (bars.spread[changed] == true.spread[changed - 1]).all()
 
 
-def test_a_rebuilt_bar_knows_nothing_of_its_day():
+def test_a_mended_bar_knows_nothing_of_its_day():
     frame = honest(10)
     other = frame.copy()
     other.loc["2020-01-17 09:00":, ["open", "high", "low", "close"]] += 0.02
@@ -58,17 +58,46 @@ def test_a_rebuilt_bar_knows_nothing_of_its_day():
     np.testing.assert_array_equal(table(read_bars(merged(other)))[upto], table(read_bars(merged(frame)))[upto])
 
 
-@pytest.mark.parametrize("points", [20, 50, 100])
-def test_rebuilt_wicks_favour_neither_stops_nor_targets(points):
-    """With no wicks, a stop at these distances gains 30, 20 and 8 points a trade."""
-    bars = read_bars(merged(honest(4_000)))
-    rebuilt = np.flatnonzero(bars.time % DAY == 0)[1:]
-    opens, high, low, close = (
-        np.rint(prices[rebuilt] * 1e5) for prices in (bars.open, bars.high, bars.low, bars.close)
-    )
-    long_gain = np.where(low <= opens - points, opens - points - close, 0)
-    short_gain = np.where(high >= opens + points, close - opens - points, 0)
-    assert abs(np.r_[long_gain, short_gain].mean()) < 3
+def test_a_mended_bar_shows_no_price_but_its_open_and_close():
+    bars = read_bars(merged(honest(10)))
+    mended = np.arange(24, 240, 24)
+    assert bars.unknown_ranges == dict(zip(bars.time[mended], bars.close[mended], strict=True))
+    assert (bars.high[mended] == np.maximum(bars.open, bars.close)[mended]).all()
+    assert (bars.low[mended] == np.minimum(bars.open, bars.close)[mended]).all()
+
+
+@pytest.mark.parametrize("end", ["2020-01-15", "2020-01-16"], ids=["one day", "two days"])
+def test_a_midnight_that_spans_its_day_is_taken_as_real_unless_it_is_a_habit(end):
+    frame = merged(honest(30), "2020-01-14", end)
+    bars = read_bars(frame)
+    assert (repairs(bars), bars.unknown_ranges) == ([], {})
+    assert bars.high == pytest.approx(frame.high.to_numpy())
+
+
+def test_a_fault_that_comes_once_a_week_is_mended():
+    frame = honest(40)
+    mondays = frame.index.day_of_week == 0
+    frame[mondays] = merged(frame)[mondays]
+    assert len(read_bars(frame).unknown_ranges) == 7
+
+
+def test_no_real_coin_is_mended(real_data):
+    for path in (real_data / "baskets" / "coins").iterdir():
+        assert repairs(read_bars(path)) == [], path.name
+
+
+@pytest.mark.parametrize("name", ["EURUSD", "GBPUSD"])
+def test_the_midnight_bars_of_real_files_foretell_nothing(real_data, name):
+    path = real_data / "bars" / f"{name}_H1_mt5_2015_2023.csv"
+
+    def share_foretold(bars):
+        first = np.flatnonzero(bars.time % DAY == 0)
+        first = first[bars.time[first] < np.datetime64("2018-01-01", "s").astype(int)]
+        day_range = np.maximum.reduceat(bars.high, first) - np.minimum.reduceat(bars.low, first)
+        return np.mean((bars.high - bars.low)[first] > 0.8 * day_range)
+
+    assert share_foretold(read_bars(path, as_filed=True)) > 0.95
+    assert share_foretold(read_bars(path)) < 0.003
 
 
 @pytest.mark.parametrize("volume", [1, 0])
@@ -119,15 +148,12 @@ def test_a_sunday_bar_that_holds_the_evenings_trading_is_left_out():
     np.testing.assert_array_equal(table(read_bars(pd.concat([frame, stray]).sort_index())), table(read_bars(frame)))
 
 
-def test_appending_rows_changes_nothing_before_the_last_day_and_the_last_day_tells_nothing():
+def test_once_the_habit_shows_appending_rows_changes_no_earlier_bar():
     frame = merged(honest(8))
     whole = table(read_bars(frame))
-    for count in range(49, len(frame)):
+    for count in range(97, len(frame)):
         part = table(read_bars(frame[:count]))
-        settled = (count - 1) // 24 * 24
-        np.testing.assert_array_equal(part[:settled], whole[:settled])
-        if count > 72:
-            np.testing.assert_array_equal(part, whole[: len(part)])
+        np.testing.assert_array_equal(part, whole[: len(part)])
 
 
 def test_longer_bars_are_built_from_the_mended_ones():

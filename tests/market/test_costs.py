@@ -145,7 +145,7 @@ def test_the_costs_are_stated_in_words():
         "Swap: -8 points a night long, -5 short, triple on Wednesday",
     )
     assert lines(40_000, "BTCUSD") == (
-        "Spread: 0.06% of the price and at least 2 points (a point is 0.01)",
+        "Spread: 0.06% of the price (a point is 0.01)",
         "Swap: -20% a year long, -10% short",
     )
     assert lines(2_000, "GOLD", spread=7, swap=(0, 0)) == ("Spread: fixed at 7 points (a point is 0.01)", "Swap: none")

@@ -143,7 +143,7 @@ def describe_spread(bars: Bars, symbol: Symbol, terms: Terms, clock: Clock) -> s
         + (f", {widening}" if factor > 1 else "")
         + (", or the recorded one if wider" if bars.spread is not None else "")
         + ("" if without_placeholders(bars, symbol.name) is bars else " (placeholders are not charged)")
-        + (f", never less than a price step of up to {counted(step, 'point')}" if step > symbol.spread_points else "")
+        + (f", never less than the price step of up to {step} points" if step > max(symbol.spread_points, 1) else "")
     )
 
 

@@ -15,23 +15,28 @@ _MOST_POINTS_IN_A_PRICE = 10**10
 _MOST_FIGURES = 7
 """The significant figures of the lowest price that are kept. Adjusted prices have no last digit."""
 _SAMPLED_BARS = 5_000
-_FLOOR_POINTS = 2
-_LARGEST_ORDER_WORTH = 5_000
+_USUAL_ORDER_WORTH, _LARGEST_ORDER_WORTH = 5_000, 20_000
+"""The most that an order is worth at the median price, and at the highest."""
 _STEPS_IN_AN_ORDER = _ORDERS_IN_THE_LIMIT = 10_000
 _BLOCK_MOVES, _FEWEST_MOVES = 64, 24
 
 
 def fitted(symbol: Symbol, bars: Bars) -> Symbol:
-    """Return the symbol's terms at the digits and the price level of these bars."""
+    """Return the symbol's terms at the digits and the price level of these bars, fixed from then on."""
     if symbol.lots_from_file:
-        symbol = _with_lots_for(symbol, float(np.median(bars.close)))
-    if not symbol.digits_from_file:
-        return _as_the_broker_quotes(symbol, bars)
+        symbol = _with_own_lots(symbol, bars)
+    symbol = _with_own_digits(symbol, bars) if symbol.digits_from_file else _as_the_broker_quotes(symbol, bars)
+    return symbol.model_copy(update={"digits_from_file": False, "lots_from_file": False})
+
+
+def _with_own_digits(symbol: Symbol, bars: Bars) -> Symbol:
     digits = _own_digits(bars, least=symbol.digits)
     if is_from_a_broker(bars) and digits <= symbol.digits + 1:
         return symbol.with_digits(digits) if digits > symbol.digits else _as_the_broker_quotes(symbol, bars)
+    if digits == symbol.digits and not symbol.exchange_fee_pct:
+        return symbol
     # A floor in money would swamp the percentage at a low price.
-    return symbol.with_digits(digits).model_copy(update={"spread_points": min(symbol.spread_points, _FLOOR_POINTS)})
+    return symbol.with_digits(digits).model_copy(update={"spread_points": 0})
 
 
 def is_from_a_broker(bars: Bars) -> bool:
@@ -64,10 +69,10 @@ def _own_digits(bars: Bars, least: int) -> int:
     return max(least, most)
 
 
-def _with_lots_for(symbol: Symbol, price: float) -> Symbol:
-    """Return the symbol with an order of a round number of lots, worth 500 to 5,000 at this price."""
-    order = math.floor(math.log10(_LARGEST_ORDER_WORTH / (price * symbol.contract_size)))
-    lots = 10.0 ** max(order, -4)
+def _with_own_lots(symbol: Symbol, bars: Bars) -> Symbol:
+    """Return the symbol with an order of a round number of lots that suits the price."""
+    units = min(_USUAL_ORDER_WORTH / np.median(bars.close), _LARGEST_ORDER_WORTH / bars.close.max())
+    lots = 10.0 ** max(math.floor(math.log10(units / symbol.contract_size)), -4)
     step = round(lots / _STEPS_IN_AN_ORDER, 8)
     return symbol.model_copy(
         update={"order_lots": lots, "lot_step": step, "min_lots": step, "lot_limit": lots * _ORDERS_IN_THE_LIMIT}

@@ -36,8 +36,14 @@ class Terms(Settings):
         if not isinstance(values, dict) or "commission" not in values:
             return values
         given = values["commission"]
-        if isinstance(given, str) and given.strip().endswith("%"):
-            return values | {"commission": 0, "commission_pct": given.strip().removesuffix("%").strip()}
+        if isinstance(given, str):
+            figure = given.strip().removesuffix("%")
+            try:
+                amount = float(figure)
+            except ValueError:
+                raise ValueError(f"commission cannot be {given!r}. Give money a lot (3.5) or percent (0.05%)") from None
+            if figure != given.strip():
+                return values | {"commission": 0, "commission_pct": amount}
         return {"commission_pct": 0} | values
 
     @field_validator("currency", mode="before")

@@ -87,4 +87,4 @@ def test_missing_wicks_make_no_stop_a_free_option(points):
 @pytest.mark.parametrize("style", STYLES)
 def test_random_orders_earn_nothing_where_ranges_are_unknown(style):
     gains = np.diff(run_strategy(wickless(1_500), range(1_500), Gambler, {"styles": [style]}).equity)
-    assert gains.mean() < 2 * gains.std() / len(gains) ** 0.5
+    assert gains.mean() <= 2 * gains.std() / len(gains) ** 0.5

@@ -77,6 +77,14 @@ class Bars:
         """The first bar that opens at or after ``time``."""
         return int(np.searchsorted(self.time, time))
 
+    def remarks_on(self, span: range) -> list[Remark]:
+        """Return the remarks that touch these bars."""
+        times = self.time[span.start : span.stop]
+        if not len(times):
+            return []
+        start, end = times[0], times[-1] + self.timeframe_seconds
+        return [remark for remark in self.remarks if remark.first_time < end and remark.last_time >= start]
+
     def take(self, indices: Ints) -> Self:
         """A copy that holds only these bars."""
         columns = {name: value[indices] for name, value in vars(self).items() if isinstance(value, np.ndarray)}

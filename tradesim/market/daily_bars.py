@@ -10,7 +10,8 @@ import numpy as np
 
 from tradesim.arrays import Flags, Floats, Ints
 from tradesim.market.bars import DAY, HOUR, Bars, Remark
-from tradesim.market.remarks import LONE_SECONDS, clusters, dated_remark
+from tradesim.market.remarks import LONE_SECONDS
+from tradesim.market.stretches import clusters, dated_remark
 from tradesim.text import counted
 
 _LONGEST_BAR = 4 * HOUR

@@ -50,7 +50,7 @@ def size(options):
         alarms = [false_alarms(markets[kind], policy) for kind in NO_EDGE]
         edges = sum(sentence.startswith(EDGE) for sentences in alarms for sentence in sentences)
         crowds = (judged(market, policy, seed)[1].random_traders for seed, market in enumerate(markets["flat"][:100]))
-        by_rank = np.mean([crowd is not None and (1 + crowd.as_good) / (1 + crowd.count) < 0.05 for crowd in crowds])
+        by_rank = np.mean([crowd is not None and crowd.p_value < 0.05 for crowd in crowds])
         shares = "".join(f"{len(sentences) / count:9.1%}" for sentences in alarms)
         print(f"{policy:22}{shares}{edges / count / len(NO_EDGE):16.1%}{by_rank:12.0%}", flush=True)
 

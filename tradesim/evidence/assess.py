@@ -6,6 +6,7 @@ from tradesim.evidence import costs
 from tradesim.evidence.bootstrap import bootstrap, last_bars
 from tradesim.evidence.copies import buy_and_hold_profit, choose_cuts, plan_of, play_copies
 from tradesim.evidence.fills import Exposure, Fills, read_exposure, read_fills
+from tradesim.evidence.flaws import flaws_of
 from tradesim.evidence.record import Band, Evidence, Outcome, RandomTraders
 from tradesim.evidence.timing import timing_p_value
 from tradesim.market.market import Market
@@ -40,7 +41,7 @@ def assess(market: Market, span: range, run: Run) -> Evidence:
         return Outcome(round(profit, 2) + 0.0, round(100 * profit / run.deals.deposit, 4) + 0.0)
 
     return Evidence(
-        p_value=max(timing, (1 + traders.as_good) / (1 + traders.count)) if traders else 1.0,
+        p_value=max(timing, traders.p_value) if traders else 1.0,
         timing_p_value=timing,
         turnovers=round(float(np.abs(fills.volume).sum()) / 2 / usual_volume, 2),
         random_traders=traders,
@@ -54,6 +55,8 @@ def assess(market: Market, span: range, run: Run) -> Evidence:
         break_even_spread_points=spread.break_even_points,
         paid_spread_points=spread.paid_points,
         profit_by_hour=costs.profit_by_hour(run),
+        price_change_pct=round(100 * float(tape["close"][-1] / tape["open"][0] - 1), 4) + 0.0,
+        flaws=flaws_of(market, span, run, fills),
     )
 
 

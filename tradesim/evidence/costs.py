@@ -33,7 +33,7 @@ def profit_at_double_costs(run: Run) -> float:
 def check_spread(market: Market, span: range, run: Run, fills: Fills) -> SpreadCheck:
     if not len(fills.bar):
         return SpreadCheck()
-    point_money = _point_money(market, span, fills)
+    point_money = money_per_point(market, span, fills)
     buys = point_money * (fills.volume > 0)
     paid = float(np.sum(buys * fills.spread))
     before_spread, at_default = net_profit(run) + paid, None
@@ -47,7 +47,8 @@ def check_spread(market: Market, span: range, run: Run, fills: Fills) -> SpreadC
     return SpreadCheck(round(paid / float(buys.sum()), 2), round(break_even, 2), at_default)
 
 
-def _point_money(market: Market, span: range, fills: Fills) -> Floats:
+def money_per_point(market: Market, span: range, fills: Fills) -> Floats:
+    """Return what a point of each deal's price is worth."""
     cents = np.zeros(len(fills.bar))
     book = open_book(market, [span.start], len(span), keep_deals=False, keep_history=False)
     value_points(book, fills.bar, fills.volume, fills.bid + fills.spread, cents)

@@ -38,6 +38,11 @@ class RandomTraders:
     """Percentiles 0 to 100, so that ``[50]`` is the median."""
     band: Band
 
+    @property
+    def p_value(self) -> float:
+        """Return the chance that luck ranks the trader this high among them."""
+        return (1 + self.as_good) / (1 + self.count)
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -70,3 +75,7 @@ class Evidence:
     """The average spread that they did pay."""
     profit_by_hour: tuple[float, ...] | None
     """The change in equity over the bars that open in each hour, 0 to 23 on the bars' clock. None for daily bars."""
+    price_change_pct: float | None = None
+    """The price's own return, from the first open to the last close. None in results stored without it."""
+    flaws: tuple[str, ...] = ()
+    """Why nobody could have made these deals, as clauses. Any one of them bars an edge."""

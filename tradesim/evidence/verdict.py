@@ -39,7 +39,9 @@ def p_text(p_value: float) -> str:
 
 
 def _finding(evidence: Evidence, run: Run, in_sample: bool, other_trials: int) -> str:
-    faults = ["the test is in-sample"] if in_sample else []
+    faults = list(evidence.flaws)
+    if in_sample:
+        faults.append("the test is in-sample")
     if not len(run.deals):
         return f"Nothing to judge: {_listed([*faults, 'no trades were made'])}"
     if shortness := _shortness(evidence, run):

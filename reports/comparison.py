@@ -31,7 +31,7 @@ def obstacles(tests: Sequence[Backtest]) -> list[str]:
             found.append(f"{pair} ran on other bars: {_bars(other)}, against {_bars(first)}.")
         elif not _same_prices(first, other):
             found.append(f"{pair} ran on the same dates, but on other prices.")
-        changed = [name for name in {**first.costs, **other.costs} if other.costs.get(name) != first.costs.get(name)]
+        changed = wording.differing([first.costs, other.costs])
         if changed and other.symbol == first.symbol:
             values = (
                 f"{name} {json.dumps(other.costs.get(name))}, against {json.dumps(first.costs.get(name))}"
@@ -73,15 +73,23 @@ def comparison_labels(tests: Sequence[Backtest]) -> list[Label]:
 
 
 def comparison_rows(tests: Sequence[Backtest]) -> list[list[str]]:
-    """A header, then a row for each figure."""
+    """Return a header, the traders, each setting that differs between tests of one trader, and the figures."""
+    rows = [["", *map(heading, tests)], ["Trader", *(_shortened(one.trader) for one in tests)]]
+    groups = [[one.parameters for one in tests if one.trader == test.trader] for test in tests]
+    for name in dict.fromkeys(name for group in groups for name in wording.differing(group)):
+        rows.append([f"  {_shortened(name)}", *(_shortened(one.parameters.get(name, UNDEFINED)) for one in tests)])
     columns = [_figures(one) for one in tests]
-    return [["", *map(heading, tests)], *([label, *(column[label] for column in columns)] for label in columns[0])]
+    return rows + [[label, *(column[label] for column in columns)] for label in columns[0]]
+
+
+def _shortened(value: object) -> str:
+    text = str(value).replace("\n", " ")
+    return text if len(text) <= LONGEST_NAME else f"...{text[3 - LONGEST_NAME :]}"
 
 
 def _figures(backtest: Backtest) -> dict[str, str]:
-    m, evidence, name, lots = run_metrics(backtest.run), backtest.evidence, backtest.trader, _average_lots(backtest)
+    m, evidence, lots = run_metrics(backtest.run), backtest.evidence, _average_lots(backtest)
     return {
-        "Trader": (name if len(name) <= LONGEST_NAME else f"...{name[3 - LONGEST_NAME :]}").replace("\n", " "),
         "Net profit": number(m.total_net_profit, signed=True),
         "Return": percent(m.return_pct, signed=True),
         "Equity drawdown": percent(m.equity_dd_relative_pct),

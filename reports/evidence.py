@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import partial
 
-from tradesim.evidence.record import CONFIDENCE_PCT, Evidence, Interval, Outcome
+from tradesim.evidence.record import CONFIDENCE_PCT, Evidence, Interval, Outcome, RandomTraders
 from tradesim.evidence.verdict import EDGE, SIGNIFICANCE, p_text, p_value_among
 from tradesim.market.bars import format_time
 from tradesim.reports.wording import Label, Rows, gain, number, percent
@@ -35,21 +35,22 @@ def verdict_labels(verdict: str | None) -> list[Label]:
 def yardstick_rows(evidence: Evidence, other_trials: int) -> Rows:
     """What to set the net profit against: buy-and-hold, and luck among all the trials."""
     luck = p_text(p_value_among(evidence, other_trials))
+    held = held_profit(evidence)
+    if evidence.price_change_pct is not None:
+        held = f"{_signed_percent(evidence.price_change_pct)} in price"
     return [
-        ("Buy and hold", _outcome(evidence.buy_and_hold)),
+        ("Buy and hold", held),
         ("Luck, all trials" if other_trials else "Luck test", luck),
     ]
 
 
 def evidence_sections(evidence: Evidence) -> dict[str, Sequence[str]]:
     """Lines under their labels, for ``Page.context``. With no trades, only buy-and-hold."""
-    lots = evidence.buy_and_hold_lots
-    held = {"Buy and hold": [f"{_outcome(evidence.buy_and_hold)} at {lots:,.10g} {'lot' if lots == 1 else 'lots'}"]}
     if not evidence.turnovers:
-        return {**held}
+        return {"Buy and hold": _buy_and_hold(evidence)}
     return {
         "Luck": _luck(evidence),
-        **held,
+        "Buy and hold": _buy_and_hold(evidence),
         f"{CONFIDENCE_PCT}% intervals": _intervals(evidence),
         "Other costs": _other_costs(evidence),
         "Profit by hour": _hours(evidence.profit_by_hour or ()),
@@ -60,18 +61,52 @@ def _outcome(outcome: Outcome) -> str:
     return gain(outcome.net_profit, outcome.return_pct)
 
 
+def held_profit(evidence: Evidence) -> str:
+    """Return what buy-and-hold made at the trader's size: ``+76.00 at 1 lot``."""
+    return f"{number(evidence.buy_and_hold.net_profit, signed=True)} at {_lots(evidence)}"
+
+
+def _lots(evidence: Evidence) -> str:
+    lots = evidence.buy_and_hold_lots
+    return f"{lots:,.10g} {'lot' if lots == 1 else 'lots'}"
+
+
+def _buy_and_hold(evidence: Evidence) -> list[str]:
+    """Return the price's own return first, since that of a position also shows the trader's leverage."""
+    lines = [f"{_outcome(evidence.buy_and_hold)} on the account at {_lots(evidence)}, after costs"]
+    if evidence.price_change_pct is not None:
+        lines.insert(0, f"{_signed_percent(evidence.price_change_pct)} in price")
+    return lines
+
+
 def _luck(evidence: Evidence) -> list[str]:
     traders = evidence.random_traders
     if traders is None:
         return [p_text(evidence.p_value)]
     low, median, high = (_signed_percent(traders.return_pct_percentiles[rank]) for rank in (5, 50, 95))
     lines = [
-        f"{p_text(evidence.p_value)}; {traders.as_good} of {traders.count} random traders did as well",
+        f"{p_text(evidence.p_value)}, the larger of these two:",
+        f"{p_text(evidence.timing_p_value)} for the timing, before costs and drift",
+        f"{p_text(traders.p_value)} by rank: {_rank(traders)}",
         f"Their median is {median}, and 90% made {low} to {high}",
     ]
-    if traders.as_good < SIGNIFICANCE * traders.count and evidence.timing_p_value >= SIGNIFICANCE:
+    if traders.p_value < SIGNIFICANCE <= evidence.timing_p_value:
         lines.append("But costs, drift or chance could explain that lead")
     return lines
+
+
+def luck_basis(evidence: Evidence, other_trials: int) -> str:
+    """Return what the p-value among all the trials rests on, in a few words."""
+    traders = evidence.random_traders
+    if other_trials:
+        return f"among {other_trials + 1:,} trials; {p_text(evidence.p_value)} alone"
+    if traders is None:
+        return ""
+    return _rank(traders) if traders.p_value >= evidence.timing_p_value else "for the timing, before costs and drift"
+
+
+def _rank(traders: RandomTraders) -> str:
+    return f"{traders.as_good} of {traders.count} random traders did as well"
 
 
 def _intervals(evidence: Evidence) -> list[str]:

@@ -62,10 +62,9 @@ def _pair(first: str, second: str) -> str:
     return first if UNDEFINED in (first, second) else f"{first} ({second})"
 
 
-def _fall(money: float | None, its_pct: float | None, worst_pct: float | None) -> str:
-    """In a growing account the largest fall in money can be a small share, and an earlier one far steeper."""
-    share, worst = percent(its_pct), percent(worst_pct)
-    return _pair(number(money), share if share == worst else f"{share}, worst {worst}")
+def _fall(steepest_pct: float | None, its_money: float | None, largest: float | None) -> str:
+    """Return the steepest fall with its own money, or the largest in money where shares are undefined."""
+    return number(largest) if steepest_pct is None else _pair(number(its_money), percent(steepest_pct))
 
 
 def gain(money: float, return_pct: float | None) -> str:
@@ -77,8 +76,8 @@ def headline_rows(m: Metrics) -> tuple[Rows, Rows]:
     """The figures to read first: the money, and the short ones that fit beside it."""
     return [
         ("Net profit", gain(m.total_net_profit, m.return_pct)),
-        ("Equity drawdown", _fall(m.equity_dd_maximal, m.equity_dd_maximal_pct, m.equity_dd_relative_pct)),
-        ("Balance drawdown", _fall(m.balance_dd_maximal, m.balance_dd_maximal_pct, m.balance_dd_relative_pct)),
+        ("Equity drawdown", _fall(m.equity_dd_relative_pct, m.equity_dd_relative, m.equity_dd_maximal)),
+        ("Balance drawdown", _fall(m.balance_dd_relative_pct, m.balance_dd_relative, m.balance_dd_maximal)),
         ("Average win / loss", f"{number(m.average_profit_trade)} / {number(m.average_loss_trade)}"),
         ("Largest win / loss", f"{number(m.largest_profit_trade)} / {number(m.largest_loss_trade)}"),
     ], [
@@ -106,9 +105,11 @@ def detail_rows(m: Metrics) -> Rows:
         ("Gross loss", number(m.gross_loss)),
         ("Expected payoff", number(m.expected_payoff)),
         ("Balance DD absolute", number(m.balance_dd_absolute)),
+        ("Balance DD maximal", _pair(number(m.balance_dd_maximal), percent(m.balance_dd_maximal_pct))),
         ("Balance DD relative", _pair(percent(m.balance_dd_relative_pct), number(m.balance_dd_relative))),
         *with_bars(
             ("Equity DD absolute", number(m.equity_dd_absolute)),
+            ("Equity DD maximal", _pair(number(m.equity_dd_maximal), percent(m.equity_dd_maximal_pct))),
             ("Equity DD relative", _pair(percent(m.equity_dd_relative_pct), number(m.equity_dd_relative))),
             ("Lowest margin level", percent(m.margin_level_pct)),
             ("Sharpe ratio", number(m.sharpe_ratio)),
@@ -183,6 +184,12 @@ def labels_of(backtest: Backtest) -> list[Label]:
 
 def assignments(values: Mapping[str, object]) -> str:
     return ", ".join(f"{name}={value}" for name, value in values.items())
+
+
+def differing(settings: Sequence[Mapping[str, object]]) -> list[str]:
+    """Return the names whose values are not the same in all of these."""
+    names = dict.fromkeys(name for one in settings for name in one)
+    return [name for name in names if any(one.get(name) != settings[0].get(name) for one in settings)]
 
 
 def context_of(backtest: Backtest, m: Metrics) -> Sections:

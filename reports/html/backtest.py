@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from tradesim.evidence.record import CONFIDENCE_PCT
 from tradesim.evidence.verdict import p_text, p_value_among
 from tradesim.reports import wording
-from tradesim.reports.evidence import evidence_sections, verdict_labels
+from tradesim.reports.evidence import evidence_sections, held_profit, luck_basis, verdict_labels
 from tradesim.reports.figures import Metrics, run_metrics
 from tradesim.reports.html.curves import MOST_POINTS, Curve, curves_widget, drawdown_curve
-from tradesim.reports.html.figures import figures_section, profit_tile, trade_tiles
+from tradesim.reports.html.figures import drawdown_tile, figures_section, profit_tile, trade_tiles
 from tradesim.reports.html.page import Cell, Document, Key, Section, Tile, Widget
 from tradesim.reports.trades import Columns, period_returns_pct, trade_columns
 from tradesim.reports.wording import number, percent
@@ -69,21 +69,19 @@ def _document(backtest: Backtest, metrics: Metrics, sections: list[Section]) -> 
 
 
 def _tiles(backtest: Backtest, m: Metrics) -> list[Tile]:
-    fall = Tile("Equity drawdown", percent(m.equity_dd_relative_pct), f"largest in money {number(m.equity_dd_maximal)}")
+    fall = drawdown_tile("Equity drawdown", m.equity_dd_relative_pct, m.equity_dd_relative, m.equity_dd_maximal)
     tiles = [profit_tile(m), fall, *trade_tiles(m)]
     if evidence := backtest.evidence:
-        held, traders, interval = evidence.buy_and_hold, evidence.random_traders, evidence.return_pct_interval
-        alone = f"{traders.as_good} of {traders.count} random traders did as well" if traders else ""
-        among = f"among the trials; {p_text(evidence.p_value)} alone"
+        interval, doubled = evidence.return_pct_interval, evidence.at_double_costs
         chance = p_text(p_value_among(evidence, backtest.other_trials))
         ends = interval and [number(end, 1, signed=True, unit="%") for end in (interval.low, interval.high)]
         tiles += [
-            Tile("Luck test", chance, among if backtest.other_trials else alone),
+            Tile("Luck test", chance, luck_basis(evidence, backtest.other_trials)),
             Tile(f"Return, {CONFIDENCE_PCT}% interval", " to ".join(ends or [wording.UNDEFINED]), "by block bootstrap"),
-            *(
-                Tile(name, number(outcome.net_profit, signed=True), percent(outcome.return_pct, signed=True))
-                for name, outcome in (("At twice the costs", evidence.at_double_costs), ("Buy and hold", held))
+            Tile(
+                "At twice the costs", number(doubled.net_profit, signed=True), percent(doubled.return_pct, signed=True)
             ),
+            Tile("Buy and hold", percent(evidence.price_change_pct, signed=True), f"in price; {held_profit(evidence)}"),
         ]
     return tiles
 

@@ -16,6 +16,13 @@ def profit_tile(m: Metrics) -> Tile:
     return Tile("Net profit", number(m.total_net_profit, signed=True), share, m.total_net_profit)
 
 
+def drawdown_tile(name: str, steepest_pct: float | None, its_money: float | None, largest: float | None) -> Tile:
+    """Return the steepest fall with its own money, or the largest in money where shares are undefined."""
+    if steepest_pct is None:
+        return Tile(name, number(largest), "in money")
+    return Tile(name, percent(steepest_pct), f"a fall of {number(its_money)}")
+
+
 def trade_tiles(m: Metrics) -> list[Tile]:
     won = f", {percent(m.profit_trades_pct)} won" if m.total_trades else ""
     return [
@@ -32,9 +39,7 @@ def figures_section(m: Metrics) -> Section:
 
 def deal_list_page(listed: DealList) -> Document:
     m, deals = listed.metrics, listed.deals
-    fall = Tile(
-        "Balance drawdown", percent(m.balance_dd_relative_pct), f"largest in money {number(m.balance_dd_maximal)}"
-    )
+    fall = drawdown_tile("Balance drawdown", m.balance_dd_relative_pct, m.balance_dd_relative, m.balance_dd_maximal)
     time, balance = np.append(deals.deposit_time, deals.time), np.append(deals.deposit, deals.balance)
     sections = [
         Section(listed.curve_name, widget=curves_widget([Curve("Balance", time, balance, "blue", "steps")])),

@@ -71,9 +71,10 @@ def test_the_last_screen_holds_the_summary_at_its_longest(trades_of, run_of, wid
     assert max(map(len, lines)) <= width
 
 
-def test_headline_shows_a_steeper_fall_than_the_largest(trades_of, run_of, backtest_of):
+def test_headline_shows_the_steepest_fall_with_its_own_money(trades_of, run_of, backtest_of):
     text = words(shown(backtest_of(run_of(trades_of(-50, 950, -100, deposit=100.0)))))
-    assert "Equity drawdown 100.00 (10.00%, worst 50.00%)" in text
+    assert "Equity drawdown 50.00 (50.00%)" in text
+    assert "Equity DD maximal 100.00 (10.00%)" in text
 
 
 @pytest.mark.parametrize("width", [50, 80, 140])

@@ -97,9 +97,14 @@ def empty_dask(tmp_path):
     cluster.stop()
 
 
+def ends(dask, jobs, progress=SILENT):
+    with (cluster := Cluster(dask.address)).started(len(jobs)):
+        return list(cluster.run(jobs, progress))
+
+
 def test_a_failed_job_is_named_and_the_others_finish(dask):
     jobs = [Job("bad", "", raising), *(Job(str(number), "", partial(squared, number)) for number in range(4))]
-    found = {job.name: end for job, end in Cluster(dask.address).run(jobs, SILENT)}
+    found = {job.name: end for job, end in ends(dask, jobs)}
     assert found.pop("bad") == Failure("KeyError: 'no such thing'")
     assert {name: end.values["square"] for name, end in found.items()} == {"0": 0, "1": 1, "2": 4, "3": 9}
 
@@ -111,7 +116,7 @@ def test_a_strategy_and_the_modules_beside_it_travel_with_the_job(dask, tmp_path
         name = written(tmp_path / "mine", f"import study_size\n{FOLLOWER.replace('10_000', 'study_size.UNITS')}")
         work = partial(StudiedStrategy(name, {}).fit, planted(), range(900), [{"side": -1}, {"side": 1}], 0)
         shutil.rmtree(tmp_path / "mine")
-        chosen += [end.values["chosen"] for _, end in Cluster(dask.address).run([Job("", "", work)] * 2, SILENT)]
+        chosen += [end.values["chosen"] for _, end in ends(dask, [Job("", "", work)] * 2)]
     assert chosen == [{"side": 1}] * 2 + [{"side": -1}] * 2
 
 
@@ -154,10 +159,10 @@ def test_a_scheduler_that_has_no_worker_or_is_lost_is_an_error(empty_dask, monke
     with monkeypatch.context() as patch:
         patch.setattr(clustering, "NO_WORKER_SECONDS", 0)
         with pytest.raises(TradesimError, match="has no worker"):
-            list(Cluster(empty_dask.address).run(jobs, SILENT))
+            ends(empty_dask, jobs)
     monkeypatch.setattr(clustering, "CONNECT_SECONDS", 2)
     with pytest.raises(TradesimError, match="was lost"):
-        list(Cluster(empty_dask.address).run(jobs, Killing()))
+        ends(empty_dask, jobs, Killing())
 
 
 def test_an_unreachable_scheduler_and_a_missing_extra_are_clear_errors(monkeypatch):

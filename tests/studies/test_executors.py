@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 from functools import partial
 from pathlib import Path
 
@@ -11,8 +12,9 @@ from study_tools import dying, raising, squared, wait_for
 
 from tradesim.progress import SILENT
 from tradesim.studies import gpus
-from tradesim.studies.executors import PROCESS_DIED, Failure, Job, local_executor
+from tradesim.studies.executors import NOT_SENT, PROCESS_DIED, Failure, Job, local_executor
 
+_ENVIRONMENT = {"PYTHONPATH": os.pathsep.join(map(str, Path(__file__).parents[:2]))}
 _STUDY = """
 import sys
 from functools import partial
@@ -39,11 +41,11 @@ def test_faults_and_deaths_take_only_their_own_job(tmp_path, capfd):
         always=partial(dying, None),
         once=partial(dying, tmp_path / "died"),
         raising=raising,
-        local=lambda progress: None,
+        locked=partial(squared, threading.Lock()),
         fine=partial(squared, 3),
     )
     assert (found["always"], found["raising"]) == (Failure(PROCESS_DIED), Failure("KeyError: 'no such thing'"))
-    assert "cannot be sent" in found["local"].cause
+    assert found["locked"] == Failure(f"{NOT_SENT}: TypeError: cannot pickle '_thread.lock' object")
     assert (found["once"].values["survived"], found["fine"].values["square"]) == (True, 9)
     assert set(multiprocessing.active_children()) == before
     assert capfd.readouterr().out == ""
@@ -51,7 +53,7 @@ def test_faults_and_deaths_take_only_their_own_job(tmp_path, capfd):
 
 def test_workers_are_kept_between_runs_and_then_ended():
     before = set(multiprocessing.active_children())
-    with local_executor(2) as executor:
+    with (executor := local_executor(2)).started(1):
         pids = {ends(executor, one=partial(squared, 1))["one"].values["pid"] for _ in range(3)}
     assert len(pids - {os.getpid()}) == 1
     assert set(multiprocessing.active_children()) == before
@@ -61,7 +63,7 @@ def test_workers_are_kept_between_runs_and_then_ended():
 @pytest.mark.parametrize("ending", ["Ctrl-C", "kill"])
 def test_no_process_outlives_a_study(tmp_path, ending):
     command = [sys.executable, "-c", _STUDY, tmp_path]
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, Path(__file__).parents[:2]))}
+    environment = os.environ | _ENVIRONMENT
     study = subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True, start_new_session=True)
     wait_for(lambda: len(list(tmp_path.glob("*.pid"))) == 2)
     if ending == "Ctrl-C":
@@ -79,25 +81,38 @@ def test_each_process_takes_the_lowest_free_gpu(tmp_path):
     assert (first[0], second[0], gpus.take_slot(tmp_path)[0]) == (0, 1, 0)
 
 
-_SCRIPT_WITH_TORCH = """
+_SCRIPT = """
+import backtrader as bt
 import torch
+import tradesim
+from study_tools import planted
 from tradesim.progress import SILENT
 from tradesim.studies.executors import Job, Outcome, local_executor
 
 torch.set_num_threads(5)
 
-def threads(progress):
-    return Outcome({"threads": torch.get_num_threads()})
+class Move(bt.Indicator):
+    lines, params = ("move",), {"lag": 1}
+    def __init__(self):
+        self.l.move = (self.data.close - self.data.open)(1 - self.p.lag)
 
-if __name__ == "__main__":
-    import tradesim.studies.executors
-    tradesim.studies.executors._cores = lambda: 2
-    jobs = [Job(name, name, threads) for name in "ab"]
-    print([outcome.values["threads"] for _, outcome in local_executor(2).run(jobs, SILENT)])
+class Follower(bt.Strategy):
+    params = {"lag": 1, "units": 10_000}
+    def __init__(self):
+        self.move = Move(self.data, lag=self.p.lag).move
+    def next(self):
+        self.order_target_size(target=self.p.units * (1 if self.move[0] > 0 else -1))
+
+with (executor := local_executor(2)).started(2):
+    jobs = [Job(name, name, lambda _: Outcome({"threads": torch.get_num_threads()})) for name in "ab"]
+    print([outcome.values["threads"] for _, outcome in executor.run(jobs, SILENT)])
+here, there = (tradesim.tune(planted(), strategy=Follower, vary={"lag": "1..3"}, jobs=jobs).trials for jobs in (1, 2))
+print(here == there, len({trial.score for trial in there}))
 """
 
 
-def test_workers_share_the_cores_even_if_the_users_script_imports_torch(tmp_path):
-    (tmp_path / "study.py").write_text(_SCRIPT_WITH_TORCH)
-    done = subprocess.run([sys.executable, tmp_path / "study.py"], capture_output=True, text=True, check=True)
-    assert done.stdout.strip() == "[1, 1]"
+def test_a_script_with_no_main_guard_sends_its_own_classes_and_its_workers_share_the_cores(tmp_path):
+    (tmp_path / "study.py").write_text(_SCRIPT)
+    command, environment = [sys.executable, tmp_path / "study.py"], _ENVIRONMENT | {"LOKY_MAX_CPU_COUNT": "2"}
+    done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, check=True)
+    assert done.stdout.splitlines() == ["[1, 1]", "True 3"]

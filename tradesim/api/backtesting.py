@@ -119,7 +119,7 @@ def result(
         in_sample=model is not None and bool(market.bars.time[span.start] < model.trained_to),
         model=model,
         parameters=parameters,
-        notes=(*notes, *market.notes(span)),
+        notes=(*notes, *market.notes(span), *market.unknown_range_notes(run.deals)),
         evidence=assess(market, span, run),
         candles=Candles(bars.open[tested], bars.high[tested], bars.low[tested], bars.close[tested]),
     )

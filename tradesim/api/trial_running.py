@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from statistics import median
@@ -111,10 +110,9 @@ class Bench:
         left = [job for job in jobs if job.name not in ends]
         if left:
             progress.advance("Trials", before + len(ends), total)
-        with closing(run_and_store(left, executor, self.workspace, self.market, progress)) as results:
-            for job, end in results:
-                ends[job.name] = end
-                progress.advance("Trials", before + len(ends), total)
+        for job, end in run_and_store(left, executor, self.workspace, self.market, progress):
+            ends[job.name] = end
+            progress.advance("Trials", before + len(ends), total)
 
         for number, (values, job) in enumerate(zip(proposed, jobs, strict=True), before + 1):
             end = ends[job.name]

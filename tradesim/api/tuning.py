@@ -84,7 +84,7 @@ def tune(
         trader.check_training(training)
 
     bench = Bench(market_before(market, span.stop), trader, training, validation, space, seed, folder)
-    with executor:
+    with executor.started(min(batch, trials)):
         search = bench.search(trials, batch, prune, executor, progress)
     done, (winner, fitted) = search.trials, search.best
     run = trader.trade(market, validation, fitted, seed, market.terms.deposit).run

@@ -4,18 +4,17 @@ import logging
 import pickle
 import threading
 import time
-import uuid
 import warnings
 from collections import deque
-from collections.abc import Sequence
-from concurrent.futures import CancelledError
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from typing import Any
 
 from tradesim.errors import TradesimError
 from tradesim.progress import Progress
-from tradesim.studies.executors import PROCESS_DIED, Executor, Failure, Job, Outcome, Results
+from tradesim.studies.executors import NOT_SENT, PROCESS_DIED, Executor, Failure, Job, Outcome, Results
 
 CONNECT_SECONDS = 10
 NO_WORKER_SECONDS = 120
@@ -27,6 +26,8 @@ _ONE_JOB_AT_A_TIME = threading.Lock()
 
 
 class Cluster(Executor):
+    """Runs jobs on a Dask scheduler's workers."""
+
     def __init__(self, address: str) -> None:
         try:
             import distributed
@@ -37,18 +38,18 @@ class Cluster(Executor):
         self._dask: Any = distributed
         self._address = address
         self._client: Any = None
+        self._alone_since: float | None = None
 
-    def run(self, jobs: Sequence[Job], progress: Progress) -> Results:
-        is_finished = False
+    @contextmanager
+    def started(self, most_at_once: int) -> Iterator[None]:
         try:
-            self._client = self._client or self._connect()
-            yield from self._results(jobs, progress)
-            is_finished = True
+            yield
         except (OSError, CancelledError) as error:
             raise TradesimError(f"The Dask scheduler at {self._address} was lost. {_RESUMES}") from error
         finally:
-            if not (is_finished and self._is_kept):
-                self.close()
+            if self._client:
+                with suppress(OSError, CancelledError):
+                    self._client.close(timeout=CONNECT_SECONDS)
 
     def _connect(self) -> Any:
         logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # It logs tracebacks for a lost scheduler.
@@ -60,44 +61,38 @@ class Cluster(Executor):
                 "`dask scheduler`, and give the address that it prints."
             ) from error
 
-    def _results(self, jobs: Sequence[Job], progress: Progress) -> Results:
-        """Each job carries its bars, so only a few more are sent than the workers can take."""
-        waiting, sent, alone_since = deque(jobs), dict[Any, Job](), None
-        any_done = threading.Event()
+    def run(self, jobs: Sequence[Job], progress: Progress) -> Results:
+        waiting, sent = deque(jobs), dict[Future[Any], Job]()
         while waiting or sent:
-            if self._client.status != "running":
-                raise ConnectionError
-            workers = self._client.nthreads()
-            if workers:
-                alone_since = None
-            elif alone_since is None:
-                alone_since = time.monotonic()
-                progress.say(f"The Dask scheduler has no worker. Waiting up to {NO_WORKER_SECONDS} seconds for one.")
-            elif time.monotonic() - alone_since > NO_WORKER_SECONDS:
-                raise TradesimError(f"The Dask scheduler at {self._address} has no worker. {_RESUMES}")
-            while waiting and len(sent) < max(sum(workers.values()), 1):
+            # Each job carries its bars, so no more are sent than the workers can take.
+            for _ in range(min(self._room(progress) - len(sent), len(waiting))):
                 job = waiting.popleft()
                 try:
                     packed = pickle.dumps(job)
                 except Exception as error:
-                    yield job, Failure(f"it cannot be sent to another process: {error}")
-                else:
-                    sent[future := self._submit(packed)] = job
-                    future.add_done_callback(lambda _: any_done.set())
-            if sent:
-                any_done.wait(_POLL_SECONDS)
-            any_done.clear()
-            for future in [future for future in sent if future.status not in ("pending", "lost")]:
+                    yield job, Failure(f"{NOT_SENT}: {error}")
+                    continue
+                with warnings.catch_warnings():
+                    warnings.filterwarnings("ignore", "Sending large graph")
+                    sent[self._client.get_executor(pure=False).submit(run_packed, packed, version("tradesim"))] = job
+            for future in wait(sent, _POLL_SECONDS, FIRST_COMPLETED).done:
                 yield sent.pop(future), self._outcome(future)
 
-    def _submit(self, packed: bytes) -> Any:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")
-            return self._client.submit(run_packed, packed, version("tradesim"), key=f"tradesim-{uuid.uuid4().hex}")
+    def _room(self, progress: Progress) -> int:
+        """Return how many jobs the cluster can take at once, or give up on one that has long had no worker."""
+        self._client = self._client or self._connect()
+        if self._client.status != "running":
+            raise ConnectionError
+        if threads := sum(self._client.nthreads().values()):
+            self._alone_since = None
+        elif self._alone_since is None:
+            self._alone_since = time.monotonic()
+            progress.say(f"The Dask scheduler has no worker. Waiting up to {NO_WORKER_SECONDS} seconds for one.")
+        elif time.monotonic() - self._alone_since > NO_WORKER_SECONDS:
+            raise TradesimError(f"The Dask scheduler at {self._address} has no worker. {_RESUMES}")
+        return threads or 1
 
-    def _outcome(self, future: Any) -> Outcome | Failure:
-        if future.status == "cancelled":
-            raise CancelledError
+    def _outcome(self, future: Future[Any]) -> Outcome | Failure:
         try:
             outcome: Outcome | Failure = future.result()
         except self._dask.KilledWorker:
@@ -108,15 +103,9 @@ class Cluster(Executor):
             return Failure(f"the cluster cannot run it. Is tradesim installed there? {type(error).__name__}: {error}")
         return outcome
 
-    def close(self) -> None:
-        client, self._client = self._client, None
-        if client:
-            with suppress(OSError, CancelledError):
-                client.close(timeout=CONNECT_SECONDS)
-
 
 def run_packed(packed: bytes, sender_version: str) -> Outcome | Failure:
-    """The job stays bytes until it is here, so that the scheduler imports neither torch nor a user's code."""
+    """Run a job on a worker. It stays bytes until then, so that the scheduler imports no torch and no user's code."""
     if (own := version("tradesim")) != sender_version:
         return Failure(f"its worker has tradesim {own}, and the study has {sender_version}. Install the same on both")
     with _ONE_JOB_AT_A_TIME:

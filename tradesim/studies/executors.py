@@ -1,18 +1,18 @@
 """Where a study's jobs run. A job carries all that it needs and returns all that it made: it touches no disk."""
 
-import multiprocessing
 import os
-import queue
+import pickle
 import signal
 import sys
 import threading
-from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
-from concurrent.futures.process import BrokenProcessPool
-from contextlib import redirect_stdout
+import warnings
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, as_completed
+from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass, field
-from multiprocessing.connection import Connection, wait
-from typing import Any, Self
+from functools import partial
+from multiprocessing import Pipe, connection
+from typing import Any
 
 from tradesim.errors import TradesimError
 from tradesim.progress import SILENT, Progress
@@ -20,6 +20,7 @@ from tradesim.workspace.container import Arrays
 
 MAX_JOBS = 256
 PROCESS_DIED = "its process died more than once, perhaps for want of memory"
+NOT_SENT = "it cannot be sent to another process"
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +42,6 @@ class Job:
     id: str
     """The same for any two jobs that must have the same outcome."""
     work: Callable[[Progress], Outcome]
-    """It must survive pickling: a ``functools.partial`` of a module's function does."""
 
     def run(self, progress: Progress = SILENT) -> Outcome | Failure:
         try:
@@ -52,100 +52,98 @@ class Job:
         except Exception as error:  # One job's fault must not sink the others.
             return Failure(f"{type(error).__name__}: {error}")
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Travel as bytes that are opened only by ``run``, so that code which fails to load fails only its job."""
+        from tradesim.studies.sending import packed
+
+        return Job, (self.name, self.id, partial(_run_packed, packed(self.work)))
+
+
+def _run_packed(work: bytes, progress: Progress) -> Any:
+    return pickle.loads(work)(progress)
+
 
 Results = Generator[tuple[Job, Outcome | Failure], None, None]
 
 
 class Executor:
-    """This one runs one job after another, here. Inside a ``with`` block, others keep their workers between runs."""
+    """Runs one job after another, in this process."""
+
+    @contextmanager
+    def started(self, most_at_once: int) -> Iterator[None]:
+        """Keep the workers between runs, and end them afterwards with all unfinished work."""
+        yield
 
     def run(self, jobs: Sequence[Job], progress: Progress) -> Results:
-        """Every job once, in the order in which they finish."""
+        """Yield every job once with its end, in the order in which they finish."""
         for job in jobs:
             yield job, job.run(progress)
 
-    def close(self) -> None:
-        """End all unfinished work."""
-
-    def __enter__(self) -> Self:
-        self._is_kept = True
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._is_kept = False
-        self.close()
-
-    _is_kept = False
-
 
 class Processes(Executor):
-    """Local processes that share the cores evenly. Each is a pool of its own, so one that dies takes only its job."""
+    """Runs jobs in local processes that share the cores evenly."""
 
     def __init__(self, count: int) -> None:
         self._count = count
-        self._context = multiprocessing.get_context("spawn")
-        self._idle: queue.LifoQueue[ProcessPoolExecutor] = queue.LifoQueue()
-        self._lifeline, self._held_end = self._context.Pipe(duplex=False)
+        self._pool: Any = None
+
+    @contextmanager
+    def started(self, most_at_once: int) -> Iterator[None]:
+        import loky
+
+        warnings.filterwarnings("ignore", "A worker stopped while")  # loky replaces one whose memory has grown.
+        self._count = min(self._count, most_at_once) or 1
+        threads = {"OMP_NUM_THREADS": str(max(loky.cpu_count() // self._count, 1))}
+        lifeline, held_end = Pipe(duplex=False)
+        self._new_pool = partial(
+            loky.ProcessPoolExecutor, self._count, initializer=_end_with_the_study, initargs=(lifeline,), env=threads
+        )
+        self._pool = self._new_pool()
+        with lifeline, held_end:
+            try:
+                yield
+                self._pool.shutdown()
+            finally:
+                self._pool.shutdown(kill_workers=True)
+                self._pool = None
 
     def run(self, jobs: Sequence[Job], progress: Progress) -> Results:
-        count, is_finished = max(min(self._count, len(jobs)), 1), False
-        threads = max(_cores() // (self._count if self._is_kept else count), 1)
-        waiters = ThreadPoolExecutor(count)
-        try:
-            for future in as_completed([waiters.submit(self._run_on_a_worker, job, threads) for job in jobs]):
-                yield future.result()
-            is_finished = True
-        finally:
-            waiters.shutdown(wait=False, cancel_futures=True)
-            if not (is_finished and self._is_kept):
-                self._held_end.close()
-                waiters.shutdown()
-                self.close()
+        if self._pool is None:
+            with self.started(len(jobs)):
+                return (yield from self.run(jobs, progress))
+        while jobs:
+            jobs = yield from self._until_a_process_dies(jobs)
+            # Any job that had started may be the cause, so each of those gets two more tries, alone.
+            for job in jobs[: self._count]:
+                if (yield from self._until_a_process_dies([job])) and (yield from self._until_a_process_dies([job])):
+                    yield job, Failure(PROCESS_DIED)
+            jobs = jobs[self._count :]
 
-    def _run_on_a_worker(self, job: Job, threads: int) -> tuple[Job, Outcome | Failure]:
-        """A second try, since a process may be killed through no fault of its job."""
-        for _ in range(2):
-            if self._held_end.closed:
-                break
-            try:
-                worker = self._idle.get_nowait()
-            except queue.Empty:
-                worker = ProcessPoolExecutor(1, self._context, _start_worker, (self._lifeline, threads))
-            try:
-                outcome = worker.submit(job.run).result()
-            except BrokenProcessPool:
-                worker.shutdown()
-                continue
-            except Exception as error:  # Jobs catch their own, so this one could not be pickled.
-                outcome = Failure(f"it cannot be sent to another process: {error}")
-            self._idle.put(worker)
-            return job, outcome
-        return job, Failure(PROCESS_DIED)
-
-    def close(self) -> None:
-        self._held_end.close()
-        while not self._idle.empty():
-            self._idle.get().shutdown()
-        self._lifeline.close()
-        self._lifeline, self._held_end = self._context.Pipe(duplex=False)
+    def _until_a_process_dies(self, jobs: Sequence[Job]) -> Generator[tuple[Job, Outcome | Failure], None, list[Job]]:
+        """Yield the jobs that end, and return the others."""
+        left = dict.fromkeys(jobs)
+        with suppress(BrokenExecutor):
+            sent = {self._pool.submit(job.run): job for job in jobs}
+            for future in as_completed(sent):
+                if not isinstance(error := future.exception(), BrokenExecutor):
+                    del left[sent[future]]
+                    cause = str(error.__cause__ or error).strip('\n"').rpartition("\n")[2] if error else None
+                    yield sent[future], Failure(f"{NOT_SENT}: {cause}") if error else future.result()
+        if left:
+            self._pool.shutdown()
+            self._pool = self._new_pool()
+        return list(left)
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def _end_with_the_study(lifeline: Any) -> None:
+    """Make a worker end when the study does, even if that is killed, and leave Ctrl-C to the study."""
 
-
-def _start_worker(lifeline: Connection, threads: int) -> None:
-    """End with the study, however that ends, and leave Ctrl-C to it."""
-
-    def end_with_the_study() -> None:
-        wait([lifeline])
+    def watch() -> None:
+        connection.wait([lifeline])
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    os.environ["OMP_NUM_THREADS"] = str(threads)  # torch reads it when a job first imports it.
-    if torch := sys.modules.get("torch"):  # A user's script, which each worker imports, may have done so already.
-        torch.set_num_threads(threads)
-    threading.Thread(target=end_with_the_study, daemon=True).start()
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def local_executor(jobs: int) -> Executor:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from importlib.metadata import version
 from typing import NamedTuple
 
@@ -62,8 +62,8 @@ def run_study(
 
     progress.advance("Jobs", len(outcomes), len(jobs))
     left = [job for job in jobs if job.name not in outcomes]
-    with closing(run_and_store(left, executor, workspace, market, progress)) as results:
-        for job, outcome in results:
+    with executor.started(len(left)):
+        for job, outcome in run_and_store(left, executor, workspace, market, progress):
             if isinstance(outcome, Failure):
                 failures[job.name] = outcome.cause
                 progress.say(f"The job for {job.name} failed: {outcome.cause}")
@@ -95,11 +95,7 @@ def run_and_store(
     jobs: Sequence[Job], executor: Executor, workspace: Workspace, market: Market, progress: Progress
 ) -> Results:
     """A failure is not stored, so the same study tries that job again."""
-    if not jobs:
-        return
-    with closing(executor.run(jobs, progress)) as results:
-        for job, outcome in results:
-            if isinstance(outcome, Outcome):
-                card = JobCard(name=job.name, values=outcome.values)
-                job_shelf(workspace).add(market.name, job.id, card, outcome.arrays)
-            yield job, outcome
+    for job, outcome in executor.run(jobs, progress):
+        if isinstance(outcome, Outcome):
+            job_shelf(workspace).add(market.name, job.id, JobCard(name=job.name, values=outcome.values), outcome.arrays)
+        yield job, outcome

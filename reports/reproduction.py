@@ -2,12 +2,11 @@
 
 from dataclasses import asdict
 
-from rich.console import Console
-
-from tradesim.reports.terminal import Page
-from tradesim.reports.wording import UNDEFINED, number
+from tradesim.reports.document import Document, Section, Tile
+from tradesim.reports.html.curves import Curve, curves_widget
+from tradesim.reports.wording import Label, number, percent
 from tradesim.studies.articles import FIGURES
-from tradesim.studies.reproduction import Case, Reproduction
+from tradesim.studies.reproduction import Case, Figures, Reproduction
 from tradesim.text import counted
 
 SPAN_NAMES = {"in_sample": "In sample", "out_of_sample": "Out of sample"}
@@ -21,32 +20,92 @@ FIGURE_NAMES = {
 }
 """Each with the decimals to show."""
 CAPACITY_ONLY = "These are the training bars: the figures show what the networks can memorise, not an edge."
-_LABEL_WIDTH, _CELL_WIDTH = 20, 10
+MOST_SEEDS_DRAWN = 30
+FIGURE_HEADINGS = [FIGURE_NAMES[name][0] for name in FIGURES]
+_POLICY_COLOURS = {"mean": "blue", "sampled": "orange"}
 
 
-def case_name(case: Case) -> str:
-    return f"{case.policy}, {case.costs}"
+def figure_cells(figures: Figures) -> list[str]:
+    """Return a table's cells for one run."""
+    return [number(figures.get(name), FIGURE_NAMES[name][1]) for name in FIGURES]
 
 
-def table_rows(study: Reproduction, span: str) -> list[tuple[str, list[str]]]:
-    """The article's row, then the median, lowest and highest of the seeds for each way of testing."""
-    reported = study.article.figures[span]
-    rows = [("The article", [number(reported.get(name), FIGURE_NAMES[name][1]) for name in FIGURES])]
-    for case in (case for case in study.cases if case.span == span):
-        spreads = {name: study.spread(case, name) for name in FIGURES}
-        labels = (case_name(case), "  lowest seed", "  highest seed")
-        for part, label in enumerate(labels if len(study.seeds) > 1 else labels[:1]):
-            cells = [number(one[part], FIGURE_NAMES[name][1]) if one else UNDEFINED for name, one in spreads.items()]
-            rows.append((label, cells))
+def seeds_drawn(seeds: int) -> str:
+    """Return what a chart's legend calls the seeds that it draws."""
+    return f"the first {MOST_SEEDS_DRAWN} seeds" if seeds > MOST_SEEDS_DRAWN else "each seed"
+
+
+def reproduction_document(study: Reproduction) -> Document:
+    """Describe the report of an article's test."""
+    context = {
+        "The article's test": _standing(study),
+        "Costs assumed": [*study.cost_lines, "Training always pays these; 'recorded' changes only a test's spread"],
+        "Notes": study.notes,
+    }
+    return Document(
+        f"{study.agent}, {study.recipe} recipe, on {study.market}",
+        [
+            study.article.title,
+            f"Bars of {study.source}",
+            f"{counted(len(study.seeds), 'seed')}, each trained on {study.samples_seen:,} samples",
+        ],
+        [Label("FAILED", f"{name}: {cause}", "red") for name, cause in study.failures.items()],
+        _tiles(study),
+        [_span(study, "out_of_sample"), _span(study, "in_sample"), Section("Luck, costs and notes", sentences=context)],
+    )
+
+
+def _tiles(study: Reproduction) -> list[Tile]:
+    case, reported = Case("out_of_sample", "mean", "default"), study.article.figures["out_of_sample"]
+    tiles = [Tile("The article, out of sample", percent(reported["return_pct"], signed=True), "one run")]
+    if returns := study.spread(case, "return_pct"):
+        ends = f"mean policy; {percent(returns.lowest, signed=True)} to {percent(returns.highest, signed=True)}"
+        tiles.append(Tile("Our median, out of sample", percent(returns.median, signed=True), ends, returns.median))
+    reaching = f"{study.seeds_reaching(case, 'return_pct')} of {len(study.seeds)}"
+    tiles.append(Tile("Seeds that reached the article", reaching, "mean policy, default costs"))
+    for chance in study.chance[:1]:
+        share = number(100 * chance.reached["return_pct"], 1, unit="%")
+        tiles.append(Tile("Coin flippers that reached it", share, f"of {chance.traders:,}, at {chance.costs} costs"))
+    return tiles
+
+
+def _span(study: Reproduction, span: str) -> Section:
+    curves = [
+        Curve(
+            f"Equity of {seeds_drawn(len(study.seeds))}: {policy} policy, default costs",
+            study.times[span],
+            seed.equity[Case(span, policy, "default")],
+            colour,
+            "thin",
+        )
+        for policy, colour in _POLICY_COLOURS.items()
+        for seed in study.seeds[:MOST_SEEDS_DRAWN]
+    ]
+    captions = [CAPACITY_ONLY] if span == "in_sample" else []
+    if len(study.seeds) > 1:
+        captions.append("Each figure's median over the seeds, then the seeds with the lowest and the highest return.")
+    rows = [["Policy, spread", *FIGURE_HEADINGS], ["The article", *figure_cells(study.article.figures[span])]]
+    rows += [row for case in study.cases if case.span == span for row in _case_rows(study, case)]
+    title = "{}, {} to {}".format(SPAN_NAMES[span], *study.article.dates[span])
+    return Section(title, " ".join(captions), curves_widget(curves), rows)
+
+
+def _case_rows(study: Reproduction, case: Case) -> list[list[str]]:
+    medians = {name: spread.median for name in FIGURES if (spread := study.spread(case, name))}
+    rows = [[f"{case.policy}, {case.costs}", *figure_cells(medians)]]
+    ranked = sorted(study.seeds, key=lambda seed: seed.figures[case]["return_pct"] or 0)
+    if len(ranked) > 1:
+        for label, seed in (("lowest", ranked[0]), ("highest", ranked[-1])):
+            rows.append([f"  {label}: seed {seed.seed}", *figure_cells(seed.figures[case])])
     return rows
 
 
-def standing(study: Reproduction) -> list[str]:
-    """Where the article's out-of-sample figures fall among our seeds and among coin flippers."""
+def _standing(study: Reproduction) -> list[str]:
+    """Say where the article's out-of-sample figures fall among our seeds and among coin flippers."""
     reported = study.article.figures["out_of_sample"]
     sentences = [
-        f"{case_name(case).capitalize()}: {study.seeds_reaching(case, 'return_pct')} of {len(study.seeds)} seeds "
-        f"reached its return, {study.seeds_reaching(case, 'profit_factor')} its profit factor."
+        f"{case.policy.capitalize()}, {case.costs}: {study.seeds_reaching(case, 'return_pct')} of {len(study.seeds)} "
+        f"seeds reached its return, {study.seeds_reaching(case, 'profit_factor')} its profit factor."
         for case in study.cases
         if case.span == "out_of_sample"
     ]
@@ -58,29 +117,6 @@ def standing(study: Reproduction) -> list[str]:
             f"{chance.return_deviation_pct:.0f}%."
         )
     return sentences
-
-
-def show_reproduction(study: Reproduction, console: Console) -> None:
-    page = Page(console)
-    page.line(f"{study.agent}, {study.recipe} recipe, on {study.market}: {study.article.title}", "bold")
-    page.line(f"The median of {counted(len(study.seeds), 'seed')}, each trained on {study.samples_seen:,} samples")
-    for span, title in SPAN_NAMES.items():
-        console.line()
-        page.line("{}, {} to {}".format(title, *study.article.dates[span]), "bold")
-        if span == "in_sample":
-            page.line(CAPACITY_ONLY, "red")
-        header = ("Policy, spread", [FIGURE_NAMES[name][0] for name in FIGURES])
-        for label, cells in [header, *table_rows(study, span)]:
-            style = "dim" if label.startswith(" ") else "bold" if label == "The article" else ""
-            page.unfolded(label.ljust(_LABEL_WIDTH) + "".join(cell.rjust(_CELL_WIDTH) for cell in cells), style)
-    page.context(
-        {
-            "The article's test": standing(study),
-            "Failed": [f"{name}: {cause}" for name, cause in study.failures.items()],
-            "Costs assumed": [*study.cost_lines, "Training always pays these; 'recorded' changes only a test's spread"],
-            "Notes": study.notes,
-        }
-    )
 
 
 def reproduction_json(study: Reproduction) -> dict[str, object]:

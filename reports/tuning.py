@@ -5,17 +5,17 @@ import re
 import textwrap
 from collections import Counter
 from collections.abc import Mapping
-from pathlib import Path
 
-from rich.console import Console
+import numpy as np
 
 from tradesim.market.bars import format_time
 from tradesim.reports import wording
-from tradesim.reports.evidence import verdict_colour
+from tradesim.reports.document import Document, Section, Tile
+from tradesim.reports.evidence import verdict_labels
 from tradesim.reports.figures import run_metrics
 from tradesim.reports.files import json_object, report_json
-from tradesim.reports.terminal import Page
-from tradesim.reports.wording import moment, number
+from tradesim.reports.html.curves import Curve, curves_widget
+from tradesim.reports.wording import Label, moment, number
 from tradesim.studies.ranges import spelled
 from tradesim.studies.tuned import Trial, Tuning
 from tradesim.text import counted, printable
@@ -39,10 +39,9 @@ def _argument(time: int) -> str:
     return f'"{moment(time)}"' if " " in moment(time) else moment(time)
 
 
-def trial_count(study: Tuning) -> str:
+def _trial_count(study: Tuning) -> str:
     states = Counter(trial.state for trial in study.trials)
-    parts = [f"{states[state]:,} {state}" for state in _STATES if states[state]]
-    text = f"{study.trials_counted:,}: {', '.join(parts)}"
+    text = ", ".join(f"{states[state]:,} {state}" for state in _STATES if states[state])
     if (repeats := len(study.trials) - study.distinct_trials) > 0:
         text += f", less {repeats:,} that traded like another"
     elif repeats:
@@ -52,9 +51,18 @@ def trial_count(study: Tuning) -> str:
     return text
 
 
-def best_trials(study: Tuning) -> list[Trial]:
+def _best_trials(study: Tuning) -> Section:
     complete = [trial for trial in study.trials if trial.score is not None]
-    return sorted(complete, key=lambda trial: -(trial.score or 0))[:MOST_TRIALS_SHOWN]
+    rows = [["Trial", "Sharpe", *study.best.values]]
+    for trial in sorted(complete, key=lambda trial: -(trial.score or 0))[:MOST_TRIALS_SHOWN]:
+        values = [spelled({name: value}).removeprefix(f"{name}=") for name, value in trial.values.items()]
+        rows.append([str(trial.number), number(study.yearly(trial.score)), *values])
+    numbers, scores = (
+        np.array([one.number for one in complete]),
+        np.array([study.yearly(one.score) for one in complete]),
+    )
+    chart = curves_widget([Curve("Yearly Sharpe ratio", numbers, scores, style="dots")], x_title="Trial")
+    return Section("Best trials", widget=chart, table=rows, sentences={"Failed": _failures(study)})
 
 
 def _failures(study: Tuning) -> list[str]:
@@ -64,39 +72,37 @@ def _failures(study: Tuning) -> list[str]:
     return [*lines, others and f"Also {others}; --json gives their causes."]
 
 
-def show_tuning(study: Tuning, settings_file: Path, console: Console) -> None:
-    page, tested = Page(console), study.validation
+def tuning_document(study: Tuning) -> Document:
+    """Describe the report of a tuning."""
+    tested = study.validation
     run, metrics = tested.run, run_metrics(tested.run)
-    page.line(f"Tuning {tested.trader} on {tested.symbol} {tested.timeframe}, in {tested.currency}", "bold")
+    subject = [f"Scored on {counted(len(run.time), 'bar')}, {moment(run.time[0])} to {moment(run.time[-1])}"]
     if study.trained:
-        page.line(f"Trained from {moment(study.trained[0])} until {moment(study.trained[1])}")
-    page.line(f"Scored on {counted(len(run.time), 'bar')}, {moment(run.time[0])} to {moment(run.time[-1])}")
+        subject.insert(0, f"Trained from {moment(study.trained[0])} until {moment(study.trained[1])}")
+    labels = [*verdict_labels(study.verdict), Label("IN-SAMPLE", in_sample_warning(study), "red")]
     if tested.synthetic:
-        page.warning("SYNTHETIC", wording.SYNTHETIC, "yellow")
-    page.context(
-        {
-            "Best trials": [
-                f"Sharpe {number(study.yearly(trial.score))}, trial {trial.number}: {spelled(trial.values)}"
-                for trial in best_trials(study)
-            ],
-            "Failed": _failures(study),
-            "Costs assumed": tested.cost_lines,
-            "Notes": wording.notes_on(tested),
-            "Trials counted": [trial_count(study)],
-            "The best made": [
-                f"{number(metrics.total_net_profit, signed=True)} in {counted(metrics.total_trades, 'trade')}, with "
-                f"an equity drawdown of {wording.percent(metrics.equity_dd_relative_pct)}"
-            ],
-            "Deflated Sharpe": [
-                f"{study.deflated_text}: the confidence that its Sharpe of {number(study.yearly(study.best.score))} "
-                f"beats the {number(study.yearly(study.deflated.benchmark))} that luck gives the best of so many"
-            ],
-        }
+        labels.insert(0, Label("SYNTHETIC", wording.SYNTHETIC, "yellow"))
+    trades = (
+        f"in {counted(metrics.total_trades, 'trade')}, with an equity drawdown of "
+        f"{wording.percent(metrics.equity_dd_relative_pct)}"
     )
-    page.warning("VERDICT", study.verdict, verdict_colour(study.verdict))
-    page.warning("IN-SAMPLE", in_sample_warning(study), "red")
-    console.line()
-    page.unfolded(f"The best settings are in a file: --config {settings_file}")
+    confidence = (
+        f"the confidence that its Sharpe of {number(study.yearly(study.best.score))} beats the "
+        f"{number(study.yearly(study.deflated.benchmark))} that luck gives the best of so many"
+    )
+    tiles = [
+        Tile("Trials counted", f"{study.trials_counted:,}", _trial_count(study)),
+        Tile("The best made", number(metrics.total_net_profit, signed=True), trades, metrics.total_net_profit),
+        Tile("Deflated Sharpe", study.deflated_text, confidence),
+    ]
+    equity = curves_widget([Curve("Equity", run.time, run.equity)])
+    sections = [
+        _best_trials(study),
+        Section("The best trial, on the bars that chose it", widget=equity),
+        Section("Costs and notes", sentences={"Costs assumed": tested.cost_lines, "Notes": wording.notes_on(tested)}),
+    ]
+    title = f"Tuning {tested.trader} on {tested.symbol} {tested.timeframe}, in {tested.currency}"
+    return Document(title, subject, labels, tiles, sections)
 
 
 def tuning_json(study: Tuning) -> dict[str, object]:

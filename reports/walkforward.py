@@ -1,35 +1,48 @@
 """A walk-forward study: its folds and its seeds, then the ordinary report of its stitched run."""
 
-from collections.abc import Sequence
 from dataclasses import asdict
 from statistics import fmean
-
-from rich.console import Console
 
 from tradesim.evidence.record import CONFIDENCE_PCT
 from tradesim.evidence.verdict import SIGNIFICANCE, p_text
 from tradesim.market.bars import format_date, format_time
+from tradesim.reports.document import Document, Section
 from tradesim.reports.files import json_object, report_json
-from tradesim.reports.reproduction import FIGURE_NAMES
-from tradesim.reports.terminal import Page, show_backtest
-from tradesim.reports.wording import UNDEFINED, number, percent
-from tradesim.studies.articles import FIGURES
+from tradesim.reports.html.curves import Curve, curves_widget
+from tradesim.reports.reproduction import FIGURE_HEADINGS, MOST_SEEDS_DRAWN, figure_cells, seeds_drawn
+from tradesim.reports.wording import UNDEFINED, Label, Sections, number, percent
 from tradesim.studies.ranges import spelled
 from tradesim.studies.statistics import FEWEST_SEEDS_FOR_AN_INTERVAL
 from tradesim.studies.walk import WalkForward
 from tradesim.text import counted
 
-Table = list[list[str]]
-"""The headings, then the rows."""
+_IQM = (
+    "IQM is the mean of the middle half of the seeds. Its interval shows the luck of training only, since every seed "
+    "met the same bars, and it is too narrow with fewer than 5 seeds."
+)
 
 
-def fold_table(study: WalkForward) -> Table:
-    """The shown seed's folds, and beside them the mean profit of all seeds."""
-    several = len(study.seeds) > 1
-    rows = [["Fold", "Train from", "Test from", "Last day", "Net profit", "PF", "Trades", *["Seeds' mean"] * several]]
+def walk_forward_document(study: WalkForward) -> Document:
+    """Describe what a walk-forward adds to the report of its stitched run."""
+    tests = enumerate(study.seeds[0].folds, 1)
+    sentences: Sections = {f"Fold {fold} chose": [spelled(test.chosen)] for fold, test in tests if test.chosen}
+    sentences["Failed"] = [f"{name}: {cause}" for name, cause in study.failures.items()]
+    sections = [Section("Folds", table=_fold_table(study), sentences=sentences)]
+    if len(study.seeds) > 1:
+        shown, *others = (seed.run for seed in study.seeds[:MOST_SEEDS_DRAWN])
+        name = f"Equity of {seeds_drawn(len(study.seeds))}"
+        curves = [Curve(name, run.time, run.equity, "grey", "thin") for run in others]
+        curves.append(Curve(f"Seed {study.seeds[0].seed}", shown.time, shown.equity))
+        sections.append(Section("Seeds", _IQM, curves_widget(curves), _seed_table(study)))
+    label = Label("WALK-FORWARD", summary(study), "red" if study.failures else "blue")
+    return Document(f"Walking {study.backtest.trader} forward", [], [label], sections=sections)
+
+
+def _fold_table(study: WalkForward) -> list[list[str]]:
+    """Return the shown seed's folds, and beside them the mean profit of all seeds."""
+    rows = [["Fold", "Train from", "Test from", "Last day", "Net profit", "PF", "Trades", "Seeds' mean"]]
     for index, (fold, test) in enumerate(zip(study.folds, study.seeds[0].folds, strict=True)):
         figures = test.figures or {}
-        mean = fmean(seed.folds[index].net_profit for seed in study.seeds)
         rows.append(
             [
                 str(fold.number),
@@ -39,29 +52,25 @@ def fold_table(study: WalkForward) -> Table:
                 "sat out" if test.sat_out else number(test.net_profit, signed=True),
                 number(figures.get("profit_factor")),
                 number(figures.get("trades"), 0),
-                *[number(mean, signed=True)] * several,
+                number(fmean(seed.folds[index].net_profit for seed in study.seeds), signed=True),
             ]
         )
-    return rows
+    return rows if len(study.seeds) > 1 else [row[:-1] for row in rows]
 
 
-def seed_table(study: WalkForward) -> Table:
-    def cells(values: Sequence[float | None]) -> list[str]:
-        return [number(value, FIGURE_NAMES[name][1]) for name, value in zip(FIGURES, values, strict=True)]
-
-    rows = [["Seed", *(FIGURE_NAMES[name][0] for name in FIGURES), "p"]]
+def _seed_table(study: WalkForward) -> list[list[str]]:
+    rows = [["Seed", *FIGURE_HEADINGS, "p"]]
     for seed in study.seeds:
         p_value = p_text(seed.p_value).removeprefix("p ").removeprefix("= ")
-        rows.append([str(seed.seed), *cells([seed.figures[name] for name in FIGURES]), p_value])
+        rows.append([str(seed.seed), *figure_cells(seed.figures), p_value])
     labels = ["IQM", f"{CONFIDENCE_PCT}% from", f"{CONFIDENCE_PCT}% to"]
-    middles = study.over_seeds.values()
     for part, label in enumerate(labels if len(study.seeds) >= FEWEST_SEEDS_FOR_AN_INTERVAL else labels[:1]):
-        rows.append([label, *cells([middle[part] if middle else None for middle in middles]), ""])
+        rows.append([label, *figure_cells({name: one[part] for name, one in study.over_seeds.items() if one}), ""])
     return rows
 
 
 def summary(study: WalkForward) -> str:
-    """What the report's curve is, and how the other seeds did."""
+    """Say what the report's curve is, and how the other seeds did."""
     kind = "" if study.folds[0].trained_from is None else "anchored " if study.anchored else "rolling "
     text = f"{counted(len(study.folds), f'{kind}fold')}, joined into one account."
     if kind:
@@ -77,31 +86,13 @@ def summary(study: WalkForward) -> str:
         )
         if study.seeds[0].p_value < SIGNIFICANCE <= study.p_value_over_seeds:
             text += " So the other seeds do not confirm the first one's luck test."
-    return text + f" {counted(len(study.failures), 'job')} failed." * bool(study.failures)
-
-
-def show_walk_forward(study: WalkForward, console: Console) -> None:
-    page = Page(console)
-    page.table(fold_table(study))
-    tests = enumerate(study.seeds[0].folds, 1)
-    sections: dict[str, Sequence[str]] = {
-        f"Fold {fold} chose": [spelled(test.chosen)] for fold, test in tests if test.chosen
-    }
-    sections["Failed"] = [f"{name}: {cause}" for name, cause in study.failures.items()]
-    if len(study.seeds) > 1:
-        page.table(seed_table(study))
-        sections["IQM"] = [
-            "The mean of the middle half of the seeds. Its interval shows the luck of training only, since every "
-            "seed met the same bars, and it is too narrow with fewer than 5 seeds."
-        ]
-    if any(sections.values()):
-        page.context(sections)
-    page.warning("WALK-FORWARD", summary(study), "red" if study.failures else "cyan")
-    show_backtest(study.backtest, console)  # Last, so that its verdict stays in view.
+    if study.failures:
+        text += f" {counted(len(study.failures), 'job')} failed."
+    return text
 
 
 def walk_forward_json(study: WalkForward) -> dict[str, object]:
-    """A backtest's keys, for the first seed, then the study's own."""
+    """Return a backtest's keys, for the first seed, then the study's own."""
     folds = [
         {name: value if name == "number" or value is None else format_time(value) for name, value in dates.items()}
         for dates in map(asdict, study.folds)

@@ -52,6 +52,11 @@ def test_two_processes_give_what_one_does_and_an_interrupted_study_resumes(comma
     assert recorded["figures"]["return_pct"]["median"] > default["figures"]["return_pct"]["median"]
     shown = run(*command).stdout
     assert "not an edge" in " ".join(shown.split())
+    rows = [line.split() for line in shown.partition("In sample")[2].splitlines()]
+    at = next(index for index, row in enumerate(rows) if row[:2] == ["sampled,", "default"])
+    for row, seed in zip(rows[at + 1 :], sorted(default["by_seed"], key=lambda seed: seed["return_pct"]), strict=False):
+        cells = [float(cell.replace(",", "")) for cell in row[2:]]
+        assert cells == pytest.approx(list(seed.values()), abs=0.051), "A seed's row holds that seed's own figures."
     assert max(map(len, shown.splitlines())) <= 80
 
 

@@ -1,13 +1,16 @@
+import json
 import sys
 import tomllib
 from dataclasses import replace
+from pathlib import Path
 from statistics import median
 
 import numpy as np
 import pytest
 from study_tools import TINY, market_of, planted, written
 
-from fixtures.small import assignments, bars_file, printed, refusal, run, stored
+import tradesim
+from fixtures.small import assignments, bars_file, made_up, printed, refusal, run, stored
 from tradesim.api.tuning import tune
 from tradesim.api.walking import walk_forward
 from tradesim.market.synthetic import plant
@@ -120,6 +123,15 @@ def test_the_settings_file_repeats_the_best_trial(tmp_path):
     tested = printed("backtest", *data, "--config", report["settings_file"], "--to", report["untouched_from"])
     assert tested["metrics"] == report["validation"]["metrics"]
     assert tested["in_sample"]
+
+
+def test_a_tuning_of_a_table_is_saved_as_a_report(tmp_path):
+    study = tune(made_up(), symbol="EURUSD", strategy="ma-cross", vary={"fast": [3, 7]})
+    page = tradesim.report(study).save(tmp_path / "out")
+    saved = json.loads(page.with_name("report.json").read_text())
+    assert (saved["trials_counted"], saved["verdict"]) == (2, study.verdict)
+    assert tomllib.loads(Path(saved["settings_file"]).read_text())["fast"] == study.best.values["fast"]
+    assert all(text in page.read_text(encoding="utf-8") for text in ("Best trials", "IN-SAMPLE", study.verdict))
 
 
 def test_an_agents_settings_file_trains(tmp_path):

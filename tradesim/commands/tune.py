@@ -7,9 +7,9 @@ import click
 
 from tradesim.commands.loading import lasting_imports
 from tradesim.commands.options import file_option, market_options, settings_options
-from tradesim.commands.output import check_out
+from tradesim.commands.output import check_out, present
 from tradesim.commands.studies import executor_options, study_arguments, trader_options
-from tradesim.out_folder import JSON_FILE, SETTINGS_FILE, TUNING_FILES, write_folder
+from tradesim.out_folder import PAGE_FILE, SETTINGS_FILE, TUNING_FILES
 
 
 @click.command()
@@ -20,7 +20,7 @@ from tradesim.out_folder import JSON_FILE, SETTINGS_FILE, TUNING_FILES, write_fo
 @executor_options
 @market_options
 @settings_options
-@file_option("--out", metavar="DIR", help="Write best.toml and report.json here.")
+@file_option("--out", metavar="DIR", help="Write best.toml, report.html and report.json here.")
 def tune(as_json: bool, out: Path | None, **arguments: Any) -> None:
     """Search for the best settings, and say whether the best is just the luckiest.
 
@@ -33,29 +33,22 @@ def tune(as_json: bool, out: Path | None, **arguments: Any) -> None:
       tradesim tune --strategy ma-cross --vary fast=2..20 --vary slow=30..200:10 --out tuned
       tradesim backtest --strategy ma-cross --config tuned/best.toml --from 2021-12-06
     """
-    check_out(out, TUNING_FILES)
-    from rich.console import Console
-
+    check_out(out, (*TUNING_FILES, PAGE_FILE))
     with lasting_imports():
+        from tradesim.api.study_reports import TuningReport
         from tradesim.api.tuning import tune as run_tuning
         from tradesim.files import write_atomically
-        from tradesim.reports.files import json_text
         from tradesim.reports.progress import terminal_progress
-        from tradesim.reports.tuning import settings_toml, show_tuning, tuning_json
+        from tradesim.reports.tuning import settings_toml
         from tradesim.workspace.folder import Workspace
 
     given = study_arguments(arguments, "trials", "batch", "prune")
     with terminal_progress() as progress:
         study = run_tuning(**arguments, **given, progress=progress)
-    name = f"{study.id}-trial-{study.best.number}.toml"
-    settings_file = out / SETTINGS_FILE if out else Workspace(given.get("workspace")).folder / "tuned" / name
-    settings = settings_toml(study).encode()
-    text = json_text(tuning_json(study) | {"settings_file": str(settings_file)})
     if out:
-        write_folder(out, {SETTINGS_FILE: settings, JSON_FILE: f"{text}\n".encode()})
+        settings_file = out.expanduser() / SETTINGS_FILE
     else:
-        write_atomically(settings_file, settings)
-    if as_json:
-        click.echo(text)
-    else:
-        show_tuning(study, settings_file, Console())
+        name = f"{study.id}-trial-{study.best.number}.toml"
+        settings_file = Workspace(given.get("workspace")).folder / "tuned" / name
+        write_atomically(settings_file, settings_toml(study).encode())
+    present(TuningReport(study, settings_file), as_json, out)

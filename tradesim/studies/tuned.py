@@ -87,6 +87,8 @@ class Tuning:
             f"the best of {counted(self.trials_counted, 'trial')}",
             f"deflated Sharpe ratio {self.deflated_text}",
         )
+        if tested.evidence and tested.evidence.flaws:
+            return f"No evidence of an edge: {tested.evidence.flaws[0]}."
         if not len(tested.run.deals):
             return f"No evidence of an edge: {among} never traded, so none did better than staying out."
         if self.deflated.probability < least or tested.evidence is None:

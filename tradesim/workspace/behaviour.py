@@ -44,7 +44,10 @@ def sketch_of(run: Run, candles: Candles | None, end_time: int | None = None) ->
     """Return the sketch of a run, for a span that ends at ``end_time`` if the run covers only its beginning."""
     own_end = int(run.time[-1]) + run.timeframe_seconds
     edges = _edges(int(run.time[0]), end_time or own_end)
-    sketch = _summed(_held_lots(run, candles), run.time, run.timeframe_seconds, edges)
+    held = _held_lots(run, candles)
+    if len(held) > 2:  # Every run begins and ends flat, for as long as its timeframe's bar lasts.
+        held = np.pad(held[1:-1], 1, "edge")
+    sketch = _summed(held, run.time, run.timeframe_seconds, edges)
     if end_time not in (None, own_end):
         sketch[edges[1:] > own_end] = np.nan
     return sketch

@@ -7,20 +7,32 @@ import hashlib
 import sys
 import sysconfig
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from types import ModuleType
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from tradesim.errors import TradesimError
+from tradesim.opened_files import noting_reads
 from tradesim.settings import suggestion
 
 Base = TypeVar("Base")
 
 _MODULE_PREFIX = "tradesim_plugin_"
-_LIBRARY_FOLDERS = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
+_CODE_SUFFIXES = (".py", ".pyc", ".nbi", ".nbc")
+
+
+class _Loading(NamedTuple):
+    """What went into a module of a user's."""
+
+    path: Path
+    source: bytes
+    files_read: set[str]
+    helpers: list[str]
+    """The user's other modules that it was the first to import."""
 
 
 def names_a_file(name: str) -> bool:
@@ -78,18 +90,58 @@ def run_source(path: Path, source: bytes) -> ModuleType:
     module = ModuleType(_MODULE_PREFIX + hashlib.sha256(bytes(path)).hexdigest()[:8])
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))  # For the modules beside it. Last, so that they shadow no library.
-    with blamed_on(f"Loading {path.name}"):
+    for folder in (path.parent, Path.cwd()):
+        if str(folder) not in sys.path:
+            sys.path.append(str(folder))  # For the user's other modules. Last, so that they shadow no library.
+    known, files_read = set(sys.modules), set[str]()
+    with blamed_on(f"Loading {path.name}"), noting_reads(files_read):
         # Compiled afresh: cached bytecode would miss an edit of the same length made within the second.
         exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+    helpers = [name for name in sys.modules.keys() - known if _is_users(name)]
+    vars(module)["__loading__"] = _Loading(path, source, files_read, helpers)
     return module
+
+
+def _is_in_a_library(file: str | Path) -> bool:
+    return str(file).startswith(_STANDARD_LIBRARY) or bool({"site-packages", "dist-packages"} & set(Path(file).parts))
+
+
+def _is_users(module: str) -> bool:
+    file = str(getattr(sys.modules[module], "__file__", ""))
+    return file.endswith(".py") and not _is_in_a_library(file) and module.partition(".")[0] != "tradesim"
+
+
+def _loading_of(kind: type) -> _Loading | None:
+    names = vars(sys.modules[kind.__module__]) if kind.__module__ in sys.modules else {}
+    return names.get("__loading__") if names.get(kind.__name__) is kind else None
+
+
+def data_files(kind: type, read_later: Iterable[str]) -> list[Path]:
+    """Return the files, other than code and libraries' own, that a class read when it was loaded or later."""
+    loading = _loading_of(kind)
+    names = {*read_later, *(loading.files_read if loading else ())}
+    paths = {Path(name).resolve() for name in names if not name.endswith(_CODE_SUFFIXES)}
+    return sorted(path for path in paths if not _is_in_a_library(path) and path.is_file())
+
+
+@contextmanager
+def loaded_afresh(kind: type[Base]) -> Iterator[type[Base]]:
+    """Yield the class from a new run of its file, which remembers nothing. A class with no file is yielded as it is."""
+    loading = _loading_of(kind)
+    if loading is None:
+        yield kind
+        return
+    set_aside = {name: sys.modules.pop(name) for name in (kind.__module__, *loading.helpers) if name in sys.modules}
+    try:
+        yield getattr(run_source(loading.path, loading.source), kind.__name__)
+    finally:
+        sys.modules.update(set_aside)
 
 
 def forget_module(file: Path) -> None:
     """Make the next import of this module read ``file``: not an earlier edit, nor a namesake beside another plugin."""
     loaded = Path(getattr(sys.modules.get(file.stem), "__file__", None) or "")
-    if loaded.name != file.name or str(loaded).startswith(_LIBRARY_FOLDERS):
+    if loaded.name != file.name or _is_in_a_library(loaded):
         return
     del sys.modules[file.stem]
     if loaded != file and str(loaded.parent) in sys.path:
@@ -115,7 +167,7 @@ def _users_line(error: BaseException) -> str:
         return f" at {error.filename}, line {error.lineno}"
     for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
         module, file = str(frame.f_globals.get("__name__")), frame.f_code.co_filename
-        is_library = module.partition(".")[0] == "tradesim" or file.startswith((*_LIBRARY_FOLDERS, "<frozen"))
+        is_library = module.partition(".")[0] == "tradesim" or file.startswith("<frozen") or _is_in_a_library(file)
         if module.startswith(_MODULE_PREFIX) or not is_library:
             return f" at {file}, line {line}"
     return ""

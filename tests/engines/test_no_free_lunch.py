@@ -39,7 +39,8 @@ def gains_without_and_with_ticks(styles, seed, bars, ticks=100):
 
 
 def test_no_bar_pays_more_than_the_path_that_made_it():
-    guessed, true = gains_without_and_with_ticks(STYLES, seed=0, bars=500)
+    fixed_levels = [style for style in STYLES if style != "trailing"]  # Given ticks, a trailing stop follows them.
+    guessed, true = gains_without_and_with_ticks(fixed_levels, seed=0, bars=500)
     assert (guessed <= true).all()
     assert 0.6 < (guessed == true).mean() < 1
 

@@ -149,6 +149,19 @@ def test_each_run_of_an_optimisation_starts_afresh(market):
     assert profits == [move, 2 * move, move]
 
 
+def test_optstrategy_on_several_processes_gives_what_one_gives(market):
+    def profits(processes):
+        cerebro = cerebro_on(market, maxcpus=processes)
+        cerebro.addsizer(bt.sizers.FixedSize, stake=LOT)
+        cerebro.addanalyzer(bt.analyzers.TradeAnalyzer)
+        cerebro.optstrategy(bt.strategies.MA_CrossOver, fast=[3, 5], slow=[10])
+        return [each.analyzers[0].get_analysis().pnl.net.total for (each,) in cerebro.run()]
+
+    first, second = profits(2)
+    assert [first, second] == profits(1)
+    assert first != second
+
+
 def test_a_finished_strategy_can_be_sent_between_processes(market):
     (strategy,) = cerebro_on(market, Crossing).run()
     assert pickle.loads(pickle.dumps(strategy)).broker.result().balance[-1] == strategy.broker.getvalue()

@@ -135,3 +135,32 @@ def test_a_failure_inside_an_indicator_names_backtraders_module():
 def test_an_order_from_a_hook_that_cannot_trade_is_refused(market, hook, message):
     with pytest.raises(TradesimError, match=message):
         run_strategy(market, range(100), type("Early", (bt.Strategy,), {hook: lambda self: self.buy()}), {})
+
+
+def test_a_hook_that_never_runs_changes_nothing(market):
+    class Dormant(BuysOnce):
+        def next_open(self):
+            self.sell()
+
+    dormant, plain = (fills(run_strategy(market, range(100), kind, {})) for kind in (Dormant, BuysOnce))
+    assert dormant == plain
+
+
+@pytest.mark.parametrize(
+    "ask",
+    [
+        lambda self: self.data1.close[0],
+        lambda self: self.data1_close[0],
+        lambda self: self.datas[1],
+        lambda self: self.getdatabyname("daily"),
+        lambda self: self.dnames.daily,
+    ],
+)
+def test_a_strategy_that_wants_a_second_feed_is_told_how_to_add_it(market, ask):
+    with pytest.raises(TradesimError, match=r"test_running.py, line \d+: It asks for a second feed.*resampledata"):
+        run_strategy(market, range(100), Scripted, {"steps": [ask]})
+
+
+def test_another_failure_on_the_first_feed_is_not_blamed_on_a_second(market):
+    with pytest.raises(TradesimError, match="AttributeError"):
+        run_strategy(market, range(100), Scripted, {"steps": [lambda self: self.datas[0].clse]})

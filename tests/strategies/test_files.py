@@ -65,3 +65,10 @@ def test_a_bad_file_is_explained(write, source, suffix, message):
 def test_a_missing_file_is_named():
     with pytest.raises(TradesimError, match=r"Cannot read absent\.py"):
         find_strategy("absent.py:Mine")
+
+
+def test_a_file_imports_from_the_working_folder(write, tmp_path, monkeypatch):
+    write("PERIOD = 9", "shared_parts/periods.py")
+    write("from shared_parts.periods import PERIOD\n" + ONE.replace("5", "PERIOD"), "ideas/mine.py")
+    monkeypatch.chdir(tmp_path)
+    assert find_strategy("ideas/mine.py").params.period == 9

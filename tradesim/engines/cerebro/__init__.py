@@ -2,6 +2,8 @@
 
 from tradesim.engines.cerebro.broker import Broker
 from tradesim.engines.cerebro.feed import Feed
-from tradesim.engines.cerebro.running import run_strategy
+from tradesim.engines.cerebro.internals import parameters_of
+from tradesim.engines.cerebro.look_ahead import LookAhead
+from tradesim.engines.cerebro.running import check_parameters, play_strategy, run_strategy
 
-__all__ = ["Broker", "Feed", "run_strategy"]
+__all__ = ["Broker", "Feed", "LookAhead", "check_parameters", "parameters_of", "play_strategy", "run_strategy"]

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import backtrader as bt
 
@@ -12,20 +12,21 @@ from tradesim.account.actions import ActionRules
 from tradesim.account.books import read_run
 from tradesim.account.layout import LONG, SHORT, TOO_SMALL
 from tradesim.account.stepping import close_out_all
+from tradesim.engines.cerebro import internals
 from tradesim.engines.cerebro.desk import AgentDesk, Desk
 from tradesim.engines.cerebro.feed import Feed
 from tradesim.engines.cerebro.ledger import Ledger
-from tradesim.engines.cerebro.loop import drive, is_watched, overrides
+from tradesim.engines.cerebro.loop import drive, overrides
 from tradesim.engines.cerebro.matching import Matcher
-from tradesim.engines.cerebro.orders import OrderBook, Working, working_of
+from tradesim.engines.cerebro.orders import Decision, OrderBook, Working, working_of
 from tradesim.engines.cerebro.refusals import RefusedCalls, traded_feed
+from tradesim.engines.cerebro.sight import HoldsLaterBars
 from tradesim.errors import TradesimError
 from tradesim.market.bars import DAY
 from tradesim.market.market import Market
 from tradesim.market.terms import Terms
 from tradesim.results import Run
 
-_LOOPS = ("_runonce", "_runnext")
 _ORDER_FIELDS = ("price", "exectype", "valid", "tradeid", "trailamount", "trailpercent", "parent", "transmit")
 _SAME_STAMP = 1e-9
 """In days: two Backtrader times this close differ only by rounding."""
@@ -37,16 +38,22 @@ class OrderInWarmUp(TradesimError):
     """A strategy ordered from ``prenext`` on a bar that only serves its indicators."""
 
 
+class ReplayEnded(Exception):
+    """A replay has come as far as it was asked to."""
+
+
 class Broker(RefusedCalls, bt.BrokerBase):  # type: ignore[misc]
     """Trades one ``Feed`` of ``market`` on the market's terms. After ``cerebro.run()``, ``result()`` is the record."""
 
     feed: Feed
+    market = HoldsLaterBars[Market]()
 
     def __init__(self, market: Market) -> None:
         super().__init__()
         if self.p.notdefault("commission"):
             self.setcommission()
-        self.market = market
+        self.market = self._fills_on = market
+        self._last_bar = math.inf
         self.startingcash = market.terms.deposit
         self.positions: dict[object, bt.Position] = defaultdict(bt.Position)
         self.closed_out = False
@@ -54,6 +61,13 @@ class Broker(RefusedCalls, bt.BrokerBase):  # type: ignore[misc]
         self._desk: Desk | None = None
 
     # Setting up
+
+    @classmethod
+    def replaying(cls, shown: Market, true: Market, bars: int) -> Self:
+        """Return a broker that shows one market and fills on another, and ends the run after a bar beyond ``bars``."""
+        broker = cls(shown)
+        broker._fills_on, broker._last_bar = true, bars
+        return broker
 
     def setcash(self, cash: float) -> None:
         if self._running:
@@ -68,11 +82,11 @@ class Broker(RefusedCalls, bt.BrokerBase):  # type: ignore[misc]
         self.feed = traded_feed(cerebro, self.market)
         self.market.check(self.feed.span)
         if len(cerebro.datas) > 1:
-            cerebro._dopreload = False  # Copies of the feed then hold nothing ahead of it.
-        for loop in _LOOPS:
-            setattr(cerebro, loop, partial(drive, cerebro, self))
+            internals.load_bar_by_bar(cerebro)  # Copies of the feed then hold nothing ahead of it.
+        internals.replace_loops(cerebro, partial(drive, cerebro, self))
         self._running, self.closed_out = True, False
         self.order_count = self._too_small_count = self._bars_seen = 0
+        self.decisions: list[Decision] = []
         self._agent: bt.Strategy | None = None
         self._open(Desk(self._funded_market(), self.feed.span))
 
@@ -84,24 +98,24 @@ class Broker(RefusedCalls, bt.BrokerBase):  # type: ignore[misc]
         self._open(desk)
         self._agent, self._play_action = agent, desk.play_action
         # An agent deals on most bars, and an order object costs more than its policy does.
-        self._tells_agent = is_watched(agent) or overrides(agent, "notify_order", "notify_trade")
+        self._tells_agent = internals.is_watched(agent) or overrides(agent, "notify_order", "notify_trade")
         return desk
 
     def _funded_market(self) -> Market:
-        return replace(self.market, terms=self.market.terms.model_copy(update={"deposit": self.startingcash}))
+        return replace(self._fills_on, terms=self._fills_on.terms.model_copy(update={"deposit": self.startingcash}))
 
     def _open(self, desk: Desk) -> None:
         self._desk = desk
         self.ledger = Ledger(desk, self.feed)
-        self._orders = OrderBook(self.ledger.notify)
-        self._matcher = Matcher(self._orders, self.ledger)
+        self._orders = OrderBook(self.ledger.notify, partial(self._note, "move"))
+        self.matcher = Matcher(self._orders, self.ledger)
         self.positions = defaultdict(bt.Position, {self.feed: self.ledger.position})
         self.comminfo = {None: self.ledger.valuation}
 
     def stop(self) -> None:
         self._running = False
-        for loop in _LOOPS:
-            delattr(self.cerebro, loop)
+        self.matcher.tell_strategies = None
+        internals.restore_loops(self.cerebro)
 
     # The bars
 
@@ -118,13 +132,14 @@ class Broker(RefusedCalls, bt.BrokerBase):  # type: ignore[misc]
             self._play_action()
             if self._tells_agent:
                 ledger.tell_unordered(self._agent)
-        elif self._orders.live:
+        elif self._orders.live or self.matcher.has_news:
             bar = feed.span.start + bars_seen - feed.warm_up - 1
             self._orders.begin_bar(feed.lines.datetime[0])
-            self._matcher.play_bar(bar, self._due_at_close(bar) if self._orders.at_close else [])
-            self._orders.trail(feed.lines.close[0])
+            self.matcher.play_bar(bar, self._due_at_close(bar) if self._orders.at_close else [])
         elif ledger.desk.kernel.play_bar() != ledger.deals_told:
             ledger.tell_unordered()
+        if bars_seen > self._last_bar:
+            raise ReplayEnded
         if bars_seen == feed.bar_count:
             self.close_out()
 
@@ -199,7 +214,13 @@ class Broker(RefusedCalls, bt.BrokerBase):  # type: ignore[misc]
             working.rivals = working_of(rival).rivals
         working.rivals.append(working)
         self._orders.submit(working)
+        self._note("place", working)
         return order
+
+    def _note(self, verb: str, working: Working) -> None:
+        inside_bar = self._orders.is_inside_bar
+        terms = (working.side, working.order.exectype, working.volume, working.level)
+        self.decisions.append(Decision(self._bars_seen - inside_bar, inside_bar, verb, *terms))
 
     def _check_order(self, data: bt.DataBase, size: float, kind: object) -> None:
         if self._agent is not None:
@@ -221,7 +242,9 @@ class Broker(RefusedCalls, bt.BrokerBase):  # type: ignore[misc]
     def cancel(self, order: bt.Order | None) -> bool:
         if order is None or not order.alive():
             return False
-        return self._orders.cancel(working_of(order))
+        working = working_of(order)
+        self._note("cancel", working)
+        return self._orders.cancel(working)
 
     def get_orders_open(self, safe: bool = False) -> list[bt.Order]:
         orders = [working.order for working in self._orders.live.values()]

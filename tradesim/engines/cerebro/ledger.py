@@ -9,6 +9,7 @@ import backtrader as bt
 from tradesim.account.layout import END, REASONS
 from tradesim.arrays import Records
 from tradesim.engines.cerebro.desk import Desk
+from tradesim.engines.cerebro.internals import CommissionBase
 
 
 def _shallow_copy(original: Any) -> Any:
@@ -18,7 +19,7 @@ def _shallow_copy(original: Any) -> Any:
     return twin
 
 
-class Valuation(bt.CommInfoBase):  # type: ignore[misc]
+class Valuation(CommissionBase):
     """What sizers and ``order_target_*`` ask about a position: its full worth in the account's currency."""
 
     def __init__(self, desk: Desk) -> None:
@@ -44,8 +45,10 @@ class Valuation(bt.CommInfoBase):  # type: ignore[misc]
     def profitandloss(self, size: float, price: float, newprice: float) -> float:
         return size * (newprice - price) * self._desk.rate(newprice) if size else 0.0
 
-    def _getcommission(self, size: float, price: float, pseudoexec: bool) -> float:
-        return abs(size) / self._desk.market.symbol.contract_size * self._desk.market.terms.commission
+    def commission_on(self, size: float, price: float) -> float:
+        market = self._desk.market
+        by_the_lot = abs(size) / market.symbol.contract_size * market.terms.commission
+        return by_the_lot + self.getoperationcost(size, price) * market.commission_pct / 100
 
 
 class _Settled(Valuation):

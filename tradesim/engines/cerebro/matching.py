@@ -3,6 +3,8 @@
 A bar tells how far the price went but not in what order. Where that matters, the order worse for the trader is taken.
 """
 
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import backtrader as bt
@@ -16,7 +18,9 @@ from tradesim.engines.cerebro.orders import DOWN, STOP_LIMITS, UP, OrderBook, Wo
 
 # On plain integers the function's own source is quicker than a call into compiled code.
 fill_price = getattr(kernel.fill_price, "py_func", kernel.fill_price)
-_FIELDS = ["open", "high", "low", "close", "open_spread", "spread", "close_spread"]
+_FIELDS = ["open", "high", "low", "close", "open_spread", "spread", "close_spread", "gap_to"]
+_MOST_ANSWERS = 4
+"""In one candle, of orders that each answer the fill of the last and fill at once or in doubt. They might never end."""
 
 
 class Candle(NamedTuple):
@@ -29,6 +33,12 @@ class Candle(NamedTuple):
     open_spread: int
     spread: int
     close_spread: int
+    gap_to: int
+    """Where the range is unknown, the first bid known after the open. Otherwise NO_PRICE."""
+
+    def gaps_past(self, bid: int, direction: int) -> bool:
+        """Tell whether the price passed ``bid`` unseen, on its way from the open to ``gap_to``."""
+        return self.gap_to != NO_PRICE and direction * self.gap_to > max(direction * self.open, direction * bid)
 
     def extreme(self, direction: int) -> int:
         return self.high if direction == UP else self.low
@@ -41,33 +51,58 @@ class Matcher:
         self._candle = Candle(*[0] * len(_FIELDS))
         self._travel = 0
         """The way that the price went to the latest trigger inside the candle. 0 at the open."""
+        self._travelled: set[int] = set()
         self._postponed: list[Working] = []
-        """Limit orders that came alive inside the candle, perhaps after the price had been at their level."""
+        """Orders that came alive inside the candle, and wait for the next."""
+        self._answers: dict[Working, int] = {}
+        """The orders that answered a fill in this candle, each with its count towards ``_MOST_ANSWERS``."""
+        self._known_bids: list[int] = []
+        """The prices that the bar is known to have passed so far, its open first."""
+        self.tell_strategies: Callable[[Sequence[float]], None] | None = None
+        """Hands out the waiting notices inside a bar, given its open, high, low and price so far."""
+
+    @property
+    def has_news(self) -> bool:
+        """Return whether notices are waiting for a strategy that might answer them."""
+        return bool(self.tell_strategies and self.ledger.notifications)
 
     def play_bar(self, bar: int, closing: list[Working]) -> None:
         """Play a bar of the tape. The ``closing`` orders fill at its close."""
         desk, candle = self.desk, Candle._make(self._tape.item(bar))
+        self._known_bids = [candle.open]
         self._open(candle, WHOLE_BAR)
         quote = desk.market.tape[bar]
         # Finer bars can have wider spreads than their bar, and so reach orders that it does not.
-        if not closing and not any(quote["fine_count"] or self._is_reached(each) for each in self.orders.nearest()):
+        may_fill = any(quote["fine_count"] or self._is_reached(each) for each in self.orders.nearest())
+        if not (closing or may_fill or (quote["fine_count"] and (self._postponed or self.has_news))):
             self._after(desk.kernel.finish_bar())
+            self.orders.trail(candle.close / desk.points_per_unit)
             return
         if quote["fine_count"]:
             for index in range(quote["first_fine"], quote["first_fine"] + quote["fine_count"]):
-                self._open(Candle._make(self._fine.item(index)), index)
+                if self.has_news and index > quote["first_fine"]:  # As a test on the finer bars would tell it.
+                    self._postponed += self._hear_answers()
+                fine = Candle._make(self._fine.item(index))
+                self._known_bids.append(fine.open)
+                self._open(fine, index)
                 self._cross(index)
+                self._known_bids += (fine.high, fine.low)
         else:
             self._cross(WHOLE_BAR)
         for working in closing:
             if working.order.alive():
                 desk.account["time"] = quote["time"] + desk.market.bars.timeframe_seconds - 1
-                self._fill(working)
+                self._fill(working, at_close=True)
         desk.kernel.close_bar()
 
     def _open(self, candle: Candle, fine_index: int) -> None:
         self._candle, self._travel = candle, 0
+        self._travelled.clear()
+        self._answers.clear()
         self._after(self.desk.kernel.open_bar(fine_index))
+        while self._postponed:
+            if (working := self._postponed.pop()).order.alive():
+                self.orders.queue(working)
         self._fill_where_we_stand()
 
     def _cross(self, fine_index: int) -> None:
@@ -94,10 +129,7 @@ class Matcher:
             while due := self._met_at(candle.close, candle.close_spread):
                 self._go_to(due[0], candle.close_spread)
             self._move(candle.close, candle.close_spread)
-        for working in self._postponed:
-            if working.order.alive():
-                self.orders.queue(working)
-        self._postponed.clear()
+        self.orders.trail(candle.close / desk.points_per_unit)
 
     def _hits(self) -> dict[int, Working]:
         """For each direction, the first order that the candle reaches."""
@@ -130,10 +162,15 @@ class Matcher:
         return working.side * (end - working.level), working.order.ref
 
     def _go_to(self, working: Working, spread: int) -> None:
-        self._move(_bid_at(working, spread), spread)
+        bid = _bid_at(working, spread)
+        if working.is_stop and self._candle.gaps_past(bid, working.direction):
+            # Unseen wicks spare some stops. To fill the others at their level as well would be a free option.
+            bid = self._candle.gap_to
+        self._move(bid, spread)
         if not working.order.alive():  # A stop-out on the way took its position.
             return
         self._travel = working.direction
+        self._travelled.add(working.direction)
         if any(self._races(working, other) for other in (*self.orders.nearest(), *working.rivals)):
             self.desk.kernel.count_ambiguous()
         self._trigger(working)
@@ -158,7 +195,11 @@ class Matcher:
             if not due:
                 return
             for working in sorted(due, key=lambda each: each.order.ref):
-                if working.order.alive():
+                if not working.order.alive():
+                    continue
+                if working.direction and not self._meets(working, bid, spread):  # An answer has moved it.
+                    self._bring_alive(working)
+                else:
                     self._trigger(working)
 
     def _trigger(self, working: Working) -> None:
@@ -172,21 +213,24 @@ class Matcher:
     def _bring_alive(self, working: Working) -> None:
         """Queue an order in mid-candle. If the price may have left its level for good, it fills only to lose."""
         candle, account = self._candle, self.desk.account
+        is_due = not working.direction or self._meets(working, int(account["bid"]), int(account["spread"]))
         is_doubtful = (
-            self._travel
-            and working.direction == -self._travel
+            not is_due
+            and -working.direction in (self._travelled if working in self._answers else (self._travel,))
             and self._is_reached(working)
-            and not self._meets(working, int(account["bid"]), int(account["spread"]))
             and not self._meets(working, candle.close, candle.close_spread)
         )
         if is_doubtful:
             self.desk.kernel.count_ambiguous()
-        if is_doubtful and not working.is_stop and self._outlook(working)[0] >= 0:
+        if working in self._answers:
+            self._answers[working] += is_due or is_doubtful
+        would_gain = is_doubtful and not working.is_stop and self._outlook(working)[0] >= 0
+        if would_gain or self._answers.get(working, 0) > _MOST_ANSWERS:
             self._postponed.append(working)
         else:
             self.orders.queue(working)
 
-    def _fill(self, working: Working) -> None:
+    def _fill(self, working: Working, *, at_close: bool = False) -> None:
         order = working.order
         outcome = self.desk.trade(working.side * working.volume, self._slippage(working))
         deals = self.ledger.new_deals()
@@ -200,7 +244,25 @@ class Matcher:
         for child in working.children:
             if child.order.status == bt.Order.Accepted:
                 self.orders.activate(child)
+                if working in self._answers:
+                    self._answers[child] = self._answers[working]
                 self._bring_alive(child)
+        if len(deals) and not at_close:
+            for answer in self._hear_answers():
+                self._answers[answer] = self._answers.get(working, 0)
+                self._bring_alive(answer)
+
+    def _hear_answers(self) -> list[Working]:
+        """Tell strategies the news, and return the orders that they place or move. Those are in no queue yet."""
+        if self.tell_strategies is None:
+            return []
+        bids, answers = self._known_bids, []
+        bids.append(int(self.desk.account["bid"]))
+        prices = [points / self.desk.points_per_unit for points in (bids[0], max(bids), min(bids), bids[-1])]
+        for _ in range(_MOST_ANSWERS):  # A stop may be replaced only once its cancellation is confirmed.
+            if self.ledger.notifications:
+                answers += self.orders.answers(partial(self.tell_strategies, prices))
+        return [each for each in answers if each.order.alive()]
 
     def _slippage(self, working: Working) -> int:
         """A limit order has none. A stop-limit order slips as a stop does, but no further than its limit."""

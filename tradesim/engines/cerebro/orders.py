@@ -5,18 +5,48 @@ import itertools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import backtrader as bt
 
 from tradesim.account.layout import LONG, SHORT
 from tradesim.errors import TradesimError
+from tradesim.market.symbols import Symbol
 
 UP, DOWN = 1, -1
 STOPS = (bt.Order.Stop, bt.Order.StopTrail)
 STOP_LIMITS = (bt.Order.StopLimit, bt.Order.StopTrailLimit)
 TRAILING = (bt.Order.StopTrail, bt.Order.StopTrailLimit)
 _FLOAT_SLACK_POINTS = 1e-4
+
+
+class Decision(NamedTuple):
+    """An order that a strategy placed, moved or cancelled, in the account's whole numbers."""
+
+    bars_known: int
+    """How many of the feed's bars had closed."""
+    inside_bar: bool
+    """It answered a fill in the bar after those."""
+    verb: str
+    side: int
+    exectype: int
+    volume: int
+    level: int
+
+    @property
+    def kind(self) -> tuple[bool, str, int, int]:
+        return self.inside_bar, self.verb, self.side, self.exectype
+
+    @property
+    def is_market_order(self) -> bool:
+        return self.verb == "place" and self.exectype == bt.Order.Market
+
+    def text(self, symbol: Symbol) -> str:
+        """Return it in words, such as ``buy 0.1 lots at 1.10250 (Limit)``."""
+        text = f"{'buy' if self.side == LONG else 'sell'} {self.volume * symbol.lot_step:.10g} lots"
+        if self.level:
+            text += f" at {self.level * symbol.point:.{symbol.digits}f} ({bt.Order.ExecTypes[self.exectype]})"
+        return text if self.verb == "place" else f"{self.verb} an order to {text}"
 
 
 @dataclass(eq=False)
@@ -71,8 +101,8 @@ class _Watched(bt.OrderData):  # type: ignore[misc]
 class OrderBook:
     """Live orders, queued by price and by expiry so that a bar costs the same however many of them wait."""
 
-    def __init__(self, notify: Callable[[bt.Order], None]) -> None:
-        self.notify = notify
+    def __init__(self, notify: Callable[[bt.Order], None], on_move: Callable[[Working], None]) -> None:
+        self.notify, self._on_move = notify, on_move
         self.live: dict[int, Working] = {}
         """Sent to the broker and not ended, by reference number."""
         self.at_market: list[Working] = []
@@ -84,6 +114,9 @@ class OrderBook:
             key: [] for key in itertools.product((LONG, SHORT), (UP, DOWN))
         }
         self._places = 0
+        self.is_inside_bar = False
+        """Whether a strategy is answering a fill."""
+        self._moved: list[Working] = []
 
     def submit(self, working: Working) -> None:
         """Take an order. A bracket is held back until the member that says ``transmit`` arrives."""
@@ -101,7 +134,25 @@ class OrderBook:
 
     def begin_bar(self, stamp: float) -> None:
         """Accept new orders, and drop those that ran out before the bar with this Backtrader time."""
-        submitted, self._submitted = self._submitted, []
+        for working in self._accept():
+            self.queue(working)
+        while self._expiries and self._expiries[0][0] < stamp:
+            working = heapq.heappop(self._expiries)[2]
+            if working.order.alive() and working.order.expire():
+                self.notify(working.order)
+                self.end(working)
+
+    def answers(self, ask: Callable[[], None]) -> list[Working]:
+        """Return the orders that strategies place or move during ``ask``, inside a bar. They are in no queue yet."""
+        self.is_inside_bar = True
+        ask()
+        self.is_inside_bar = False
+        moved, self._moved = self._moved, []
+        return [*moved, *self._accept()]
+
+    def _accept(self) -> list[Working]:
+        """Accept the submitted orders, and return those that need not wait for an entry."""
+        submitted, self._submitted, active = self._submitted, [], []
         for working in submitted:
             order = working.order
             if order.alive():
@@ -111,12 +162,8 @@ class OrderBook:
                     heapq.heappush(self._expiries, (order.valid, order.ref, working))
                 if not working.parent or working.parent.order.status == order.Completed:
                     self.activate(working)
-                    self.queue(working)
-        while self._expiries and self._expiries[0][0] < stamp:
-            working = heapq.heappop(self._expiries)[2]
-            if working.order.alive() and working.order.expire():
-                self.notify(working.order)
-                self.end(working)
+                    active.append(working)
+        return active
 
     def activate(self, working: Working) -> None:
         working.order.activate()
@@ -136,7 +183,12 @@ class OrderBook:
 
     def reprice(self, working: Working) -> None:
         working.read_level()
-        if working.place is not None:
+        if working.order.exectype not in TRAILING:
+            self._on_move(working)
+        if working.place is not None and self.is_inside_bar:
+            working.place = None
+            self._moved.append(working)
+        elif working.place is not None:
             self.queue(working)
 
     def nearest(self) -> Iterator[Working]:

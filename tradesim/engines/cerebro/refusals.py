@@ -5,10 +5,11 @@ from collections.abc import Callable
 import backtrader as bt
 
 from tradesim.engines.cerebro.feed import Feed
-from tradesim.engines.cerebro.loop import NO_CHEATING
+from tradesim.engines.cerebro.internals import is_copy, is_filtered
 from tradesim.errors import TradesimError
 from tradesim.market.market import Market
 
+NO_CHEATING = "would let a strategy see a bar before trading in it. An order from next fills at the following open."
 _COSTS = (
     "Costs belong to the market: set commission, swap, leverage and slippage in load_market or on the command line."
 )
@@ -50,7 +51,7 @@ def traded_feed(cerebro: bt.Cerebro, market: Market) -> Feed:
     for option in ("oldsync", "lookahead"):
         if getattr(cerebro.p, option):
             raise TradesimError(f"Cerebro's {option} option is not supported.")
-    sources = [data for data in cerebro.datas if not data._clone]
+    sources = [data for data in cerebro.datas if not is_copy(data)]
     if len(sources) > 1:
         raise TradesimError(
             "Several symbols at once are not supported. Add one Feed, and resample it for more timeframes."
@@ -58,7 +59,7 @@ def traded_feed(cerebro: bt.Cerebro, market: Market) -> Feed:
     feed = sources[0] if sources else None
     if not isinstance(feed, Feed) or feed.market is not market:
         raise TradesimError("The broker trades on its own market's bars: add Feed(market) with the same market object.")
-    if feed._filters or any(data._clone and data.p.dataname is not feed for data in cerebro.datas):
+    if is_filtered(feed) or any(is_copy(data) and data.p.dataname is not feed for data in cerebro.datas):
         raise TradesimError(
             "Orders fill on the market's own bars, which cannot be filtered or resampled. Add the feed with adddata "
             "first; resampledata then makes a copy of it."

@@ -11,8 +11,8 @@ import pytest
 import tradesim
 from support.markets import make_market
 from support.orders import fills
-from tradesim.engines.cerebro import LookAhead, run_strategy
-from tradesim.errors import TradesimError
+from tradesim.engines.cerebro import run_strategy
+from tradesim.errors import LookAhead, TradesimError
 from tradesim.market.bars import format_time
 from tradesim.market.synthetic import plant
 from tradesim.strategies import find_strategy

@@ -12,7 +12,7 @@ import numpy as np
 from tradesim.engines.cerebro.feed import Feed
 from tradesim.engines.cerebro.orders import Decision
 from tradesim.engines.cerebro.withholding import BarFile, market_known_to
-from tradesim.errors import TradesimError
+from tradesim.errors import LookAhead
 from tradesim.market.bars import format_time
 from tradesim.market.market import Market
 from tradesim.opened_files import standing_in
@@ -27,10 +27,6 @@ Decisions = dict[int, list[Decision]]
 """By the number of the feed's bars that had closed."""
 Replay = Callable[[Market, int], Sequence[Decision]]
 """Runs the strategy afresh, showing it this market, until it knows more than so many bars."""
-
-
-class LookAhead(TradesimError):
-    """A strategy's decisions depend on bars that had not closed."""
 
 
 class Change(NamedTuple):

@@ -1,8 +1,6 @@
 """Reading a deal list: from the cells of its table to checked deals."""
 
-import re
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,38 +8,43 @@ from numpy.typing import NDArray
 
 from tradesim.arrays import Flags, Floats
 from tradesim.market.reading.numbers import read_numbers
-from tradesim.market.reading.stamps import read_stamps
-from tradesim.reports.deal_table import DealTable, read_deal_table, text_column
+from tradesim.market.reading.stamps import read_stamps, why_unread
+from tradesim.market.reading.table import Table, distinct, matching
+from tradesim.reports.deal_table import read_deal_table
+from tradesim.reports.deal_words import CODES, DIRECTIONS, KINDS, bare
 from tradesim.reports.ledger import DealList, Ledger, deal_list
 
-KINDS = {"buy": "buy", "sell": "sell", "balance": "balance", "deposit": "balance", "withdrawal": "balance"}
-DIRECTIONS = {"in": "in", "out": "out", "outby": "out", "inout": "inout"}
 FIGURES = ("volume", "price", "commission", "fee", "swap", "profit", "balance")
-LABELS = ("deal", "ticket", "stop", "target")
+LABELS = ("deal", "ticket", "position", "stop", "target")
 """Numbers that no figure is computed from, so a cell that is something else is taken as empty."""
 LONGEST_TEXT = 60
-LARGEST_VOLUME = 1e10
-LARGEST_MONEY = 1e15
-# The number reader settles a file's decimal mark from the columns that it knows as prices.
-AS_PRICES = {"price": "open", "profit": "high", "balance": "low", "volume": "close"}
+LARGEST = 1e15
 
 
 def read_deal_list(path: Path, *, deposit: float | None = None, date_order: str | None = None) -> DealList:
-    """The deals of a CSV file or of MetaTrader 5's HTML report. Whatever is not certain raises ``TradesimError``."""
+    """Return the deals of a list or of MetaTrader's report. Whatever is not certain raises ``TradesimError``."""
     table = read_deal_table(path)
     every_row = np.ones(len(table.lines), dtype=np.bool_)
-    kind = _keywords(table, "type", KINDS, every_row)
-    is_deal = kind != "balance"
-    direction = _keywords(table, "direction", DIRECTIONS, is_deal)
+    kind = _keywords(table, "type", KINDS, every_row, "buy, sell, balance or a charge")
+    is_deal = np.isin(kind, ("buy", "sell"))
+    direction = _keywords(table, "direction", DIRECTIONS, is_deal, "in, out, in/out or out by")
     numbers = _numbers(table, is_deal)
     _require(table, "volume", is_deal & ~(numbers["volume"] > 0), "must be above zero")
     _require(table, "price", is_deal & np.isnan(numbers["price"]), "is missing")
-    _require(table, "profit", (direction != "in") & np.isnan(numbers["profit"]), "is missing")
+    _require(table, "profit", ~(is_deal & (direction == "in")) & np.isnan(numbers["profit"]), "is missing")
+    stamps = read_stamps(table, every_row, date_order)
+    if stamps.unread.any():
+        raise table.error(stamps.unread.argmax(), f"{why_unread(table, stamps.unread.argmax())}.")
+    # A position that is reversed keeps its number, so it is no ticket.
+    by_position = "position" in table.columns and "inout" not in direction
+    spellings: dict[str, str] = {}
+    # An apostrophe keeps a spreadsheet from running a symbol.
+    symbols = (name.removeprefix("'") for name in _texts(table, "symbol").tolist())
     ledger = Ledger(
         line=table.lines,
-        time=read_stamps(table, every_row, date_order).wall_time,
+        time=stamps.wall_time,
         number=numbers["deal"],
-        symbol=_symbols(table),
+        symbol=np.array([spellings.setdefault(name.casefold(), name) for name in symbols]),
         kind=kind,
         direction=direction,
         lots=numbers["volume"],
@@ -50,7 +53,7 @@ def read_deal_list(path: Path, *, deposit: float | None = None, date_order: str 
         swap=np.nan_to_num(numbers["swap"]),
         profit=np.nan_to_num(numbers["profit"]),
         balance=numbers["balance"],
-        ticket=numbers["ticket"],
+        ticket=numbers["position" if by_position else "ticket"],
         stop=numbers["stop"],
         target=numbers["target"],
         reason=_texts(table, "reason"),
@@ -58,64 +61,39 @@ def read_deal_list(path: Path, *, deposit: float | None = None, date_order: str 
     # Balances would show a cost that has no column.
     absent = [cost for cost in ("commission", "swap") if cost not in table.columns and np.isnan(ledger.balance).all()]
     notes = [f"The list has no {cost} column, so the figures include no {cost}." for cost in absent]
-    return deal_list(ledger, table.name, deposit, notes)
+    return deal_list(ledger, table.grid.name, deposit, [*table.notes, *notes])
 
 
-def _texts(table: DealTable, meaning: str) -> NDArray[np.str_]:
+def _texts(table: Table, meaning: str) -> NDArray[np.str_]:
     if meaning not in table.columns:
         return np.full(len(table.lines), "")
-    return np.array([text[:LONGEST_TEXT] for text in table.columns[meaning].to_pylist()])
+    texts, codes = distinct(table.columns[meaning], np.ones(len(table.lines), np.bool_))
+    # Only beside the Python package's position_id is it certain what a number stands for.
+    words = CODES.get(meaning, "").split() if "position" in table.columns else []
+    coded = {str(code): word for code, word in enumerate(words)}
+    return np.array([coded.get(text.removesuffix(".0"), text[:LONGEST_TEXT]) for text in texts])[codes]
 
 
-def _symbols(table: DealTable) -> NDArray[np.str_]:
-    """One spelling for each symbol, without the apostrophe that keeps a spreadsheet from running it."""
-    spellings: dict[str, str] = {}
-    names = (name.removeprefix("'") for name in _texts(table, "symbol").tolist())
-    return np.array([spellings.setdefault(name.casefold(), name) for name in names])
-
-
-def _keywords(table: DealTable, meaning: str, known: Mapping[str, str], wanted: Flags) -> NDArray[np.str_]:
-    """``In/Out`` and ``DEAL_ENTRY_INOUT`` are both ``inout``."""
+def _keywords(table: Table, meaning: str, known: Mapping[str, str], wanted: Flags, listed: str) -> NDArray[np.str_]:
     texts, codes = np.unique(_texts(table, meaning), return_inverse=True)
-    words = np.array([known.get(re.sub(r"^deal_(type|entry)|[\W_]", "", text.lower()), "") for text in texts])[codes]
-    known_words = "buy, sell or balance" if known is KINDS else "in, out, in/out or out by"
-    _require(table, meaning, wanted & (words == ""), f"must be {known_words}, or no figure can account for the row")
+    words = np.array([known.get(bare(text), "") for text in texts])[codes]
+    _require(table, meaning, wanted & (words == ""), f"must be {listed}, or no figure can account for the row")
     return words
 
 
-def _numbers(table: DealTable, is_deal: Flags) -> dict[str, Floats]:
-    """Every numeric column. NaN stands for an empty cell, and for a column that the file lacks."""
-    cells = {
-        meaning: [_plain_sign(cell) for cell in table.columns[meaning].to_pylist()]
-        for meaning in FIGURES + LABELS
-        if meaning in table.columns
-    }
-    columns = {AS_PRICES.get(meaning, meaning): text_column(texts) for meaning, texts in cells.items()}
-    read = read_numbers(replace(table, columns=columns), list(columns))
-    empty = np.full(len(table.lines), np.nan)
-    numbers = {meaning: read.get(AS_PRICES.get(meaning, meaning), empty) for meaning in FIGURES + LABELS}
-    for meaning in (meaning for meaning in FIGURES if meaning in cells):
-        filled = np.array([bool(cell) for cell in cells[meaning]])
+def _numbers(table: Table, is_deal: Flags) -> dict[str, Floats]:
+    """Return every numeric column. NaN stands for an empty cell, and for a column that the file lacks."""
+    numbers = read_numbers(table, [meaning for meaning in FIGURES + LABELS if meaning in table.columns], FIGURES)
+    for meaning in (meaning for meaning in FIGURES if meaning in numbers):
+        filled = ~matching(table.columns[meaning], r"^[-\x{2212}]?$")
         if meaning in ("volume", "price"):
             filled &= is_deal  # a deposit has neither, however its blank is spelled
         _require(table, meaning, filled & np.isnan(numbers[meaning]), "is not a number")
-        too_large = np.abs(numbers[meaning]) > (LARGEST_VOLUME if meaning == "volume" else LARGEST_MONEY)
-        _require(table, meaning, too_large, "is far too large")
-    return numbers
+        _require(table, meaning, np.abs(numbers[meaning]) > LARGEST, "is far too large")
+    return dict.fromkeys(FIGURES + LABELS, np.full(len(table.lines), np.nan)) | numbers
 
 
-def _plain_sign(cell: str) -> str:
-    """Accountants write a loss as (8.41) or 8.41-, and nothing as a dash; typesetters have their own minus."""
-    if cell.startswith("(") and cell.endswith(")"):
-        return f"-{cell[1:-1]}"
-    cell = cell.replace("\N{MINUS SIGN}", "-")
-    if cell == "-":
-        return ""
-    return f"-{cell[:-1]}" if cell.endswith("-") else cell
-
-
-def _require(table: DealTable, meaning: str, faulty: Flags, fault: str) -> None:
+def _require(table: Table, meaning: str, faulty: Flags, fault: str) -> None:
     if faulty.any():
-        row = int(faulty.argmax())
-        cell = table.cell(meaning, row)
-        raise table.error(row, f"the {meaning} {f'{cell!r} ' if cell else ''}{fault}.")
+        cell = table.cell(meaning, faulty.argmax())
+        raise table.error(faulty.argmax(), f"the {meaning} {f'{cell!r} ' if cell else ''}{fault}.")

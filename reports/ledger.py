@@ -29,7 +29,7 @@ class Ledger:
     number: Floats
     symbol: NDArray[np.str_]
     kind: NDArray[np.str_]
-    """``buy``, ``sell`` or ``balance``."""
+    """``buy``, ``sell``, ``balance``, ``credit``, or a ``commission`` or ``swap`` in a row of its own."""
     direction: NDArray[np.str_]
     """``in``, ``out`` or ``inout``, for buys and sells."""
     lots: Floats
@@ -108,10 +108,11 @@ class DealList:
 
 def deal_list(ledger: Ledger, source: str, deposit: float | None, notes: list[str]) -> DealList:
     """``deposit`` serves a list that has neither a deposit row nor balances."""
-    ledger = _oldest_first(ledger, source)
-    is_deal = ledger.kind != "balance"
-    before_trading = np.cumsum(is_deal) == 0
+    ledger = _without_credit(_oldest_first(ledger, source))
     opening = _opening_balance(ledger, source)
+    ledger = _with_charges(ledger)
+    is_deal = np.isin(ledger.kind, ("buy", "sell"))
+    before_trading = np.cumsum(is_deal) == 0
     in_file = opening + float(ledger.result[before_trading].sum())
     if before_trading.any() or not np.isnan(ledger.balance).all():
         if deposit is not None and abs(deposit - in_file) > BALANCE_TOLERANCE:
@@ -149,6 +150,24 @@ def _oldest_first(ledger: Ledger, source: str) -> Ledger:
             f"{source}, line {ledger.line[back[0] + 1]}: the deals are out of order. Sort them by time."
         )
     return ledger
+
+
+def _without_credit(ledger: Ledger) -> Ledger:
+    """A broker's credit is lent, so it counts only as far as the listed balance moves by it."""
+    moved = np.nan_to_num(np.diff(ledger.balance, prepend=np.nan))
+    return replace(ledger, profit=np.where((ledger.kind == "credit") & (moved == 0), 0, ledger.profit))
+
+
+def _with_charges(ledger: Ledger) -> Ledger:
+    """Book a commission or a dividend that has its own row to the deal before it, so that the figures include it."""
+    is_deal = np.isin(ledger.kind, ("buy", "sell"))
+    last_deal = np.maximum.accumulate(np.where(is_deal, np.arange(len(is_deal)), -1))
+    charged = np.isin(ledger.kind, ("commission", "swap")) & (last_deal >= 0)
+    commission, swap = (
+        np.bincount(last_deal[charged], (ledger.result * (ledger.kind == kind))[charged], len(is_deal))
+        for kind in ("commission", "swap")
+    )
+    return replace(ledger, commission=ledger.commission + commission, swap=ledger.swap + swap).take(~charged)
 
 
 def _opening_balance(ledger: Ledger, source: str) -> float:

@@ -1,5 +1,6 @@
 """Positions rebuilt from deals: what is open after each one, and round trips."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -7,12 +8,12 @@ import numpy as np
 from tradesim.arrays import Ints
 from tradesim.results import Deals
 
-UNITS_PER_LOT = 10**8
-
 
 def volume_units(deals: Deals) -> Ints:
     """Each deal's volume as a whole number, so that sums come to exactly zero."""
-    return np.rint(deals.lots * UNITS_PER_LOT).astype(np.int64)
+    # Eight decimals, or fewer where lots run to billions, as a cheap coin's do.
+    decimals = min(8, 14 - math.ceil(math.log10(deals.lots.max(initial=1))))
+    return np.rint(deals.lots * 10.0**decimals).astype(np.int64)
 
 
 def groups(keys: Ints) -> Iterator[Ints]:

@@ -138,7 +138,8 @@ def test_identical_bars_give_finite_features():
         assert np.isfinite(features.values).all()
 
 
-def test_a_blank_close_is_an_error_that_names_the_row(tmp_path):
+def test_a_blank_close_is_left_out_and_its_row_is_named(tmp_path):
     stamps = [f"2024-01-09 {hour:02}:00" for hour in range(10)]
-    with pytest.raises(TradesimError, match=r"(line|row) 6\b"):
-        read_bars(bar_file(tmp_path, stamps, [*[1.1] * 4, "", *[1.1] * 5]))
+    bars = read_bars(bar_file(tmp_path, stamps, [*[1.1] * 4, "", *[1.1] * 5]))
+    assert len(bars) == 9
+    assert "left out line 6: the close is blank" in bars.repairs[0]

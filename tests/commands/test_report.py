@@ -52,7 +52,7 @@ def test_out_writes_a_page_but_never_over_the_report_beside_the_list(deals_file,
 def test_a_path_that_is_no_file_exits_with_2(tmp_path, name):
     result = report(tmp_path / name, "--json")
     assert (result.exit_code, result.stdout) == (2, "")
-    assert "is not a file" in result.stderr
+    assert "is not a file" in result.stderr or "does not exist" in result.stderr
 
 
 def test_a_report_imports_nothing_heavy(deals_file):

@@ -1,6 +1,7 @@
 import re
 from datetime import timedelta
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -102,7 +103,7 @@ REFUSED = {
     "line 4: the profit '1e99' is far too large": CLEAN.replace("1200.00", "1e99"),
     "line 4: the profit is missing": CLEAN.replace("1200.00", ""),
     "line 5: the volume '0' must be above zero": CLEAN.replace("in,0.50", "in,0"),
-    "line 7: the type 'credit' must be": CLEAN + "2024.03.15 00:00:00,6,,credit,,,,0,0,50,6035.50\n",
+    "line 7: the type 'gift' must be": CLEAN + "2024.03.15 00:00:00,6,,gift,,,,0,0,50,6035.50\n",
     "line 6: the type must be": CLEAN.replace("buy,out", ","),
     "line 3: the direction 'open' must be": CLEAN.replace("buy,in", "buy,open"),
     "line 3: this in/out deal does not reverse": CLEAN.replace("buy,in", "buy,in/out"),
@@ -112,11 +113,12 @@ REFUSED = {
     "no header with the column direction": without_column(CLEAN, "direction"),
     "two 'profit' columns": CLEAN.replace("swap", "profit"),
     "a header but no deals": HEADER,
-    "no table of deals": "",
+    "no table of deals": "my,own,notes\n",
+    "is empty": "",
     "Give the deposit with --deposit": without_column(HEADER + "".join(ROWS), "balance"),
     "Figures need one above zero": HEADER + DEPOSIT.replace("5000", "0"),
     "is cut short": page(ENGLISH).partition("2024.03.14 15:30")[0],
-    "is a spreadsheet": "PK\x03\x04",
+    "it is damaged": "PK\x03\x04",
 }
 
 
@@ -166,6 +168,12 @@ def test_a_later_deposit_or_withdrawal_is_neither_profit_nor_drawdown(read, amou
     assert (m.total_net_profit, m.balance_dd_maximal, m.total_deals) == (985.5, 203, 4)
     assert (m.return_pct, m.balance_dd_relative_pct, m.ghpr, m.final_balance) == (None,) * 4
     assert f"{amount:+,.2f}" in listed.notes[0]
+
+
+def test_a_cheap_coins_billions_of_lots_are_paired(read):
+    text = CLEAN.replace(",1.00,", ",400000000000,").replace(",0.50,", ",200000000000,")
+    with np.errstate(all="raise"):
+        assert read(text).metrics.maximal_holding_time == timedelta(hours=26)
 
 
 def test_a_fee_is_a_commission(read):

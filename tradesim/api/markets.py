@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from tradesim.errors import TradesimError
 from tradesim.market.bars import Bars
@@ -29,6 +29,7 @@ def load_market(
     timezone: str | None = None,
     timeframe: str | None = None,
     date_order: str | None = None,
+    column_order: str | Sequence[str] | None = None,
     detail: "Source | None" = None,
     rate: str | None = None,
     columns: Sequence[str] = (),
@@ -36,15 +37,16 @@ def load_market(
 ) -> Market:
     """Bars with their symbol and costs. With no ``data``, the built-in synthetic market.
 
-    The arguments are the command line's options. ``terms`` are ``deposit``, ``currency``, ``leverage``,
-    ``stop_out_pct``, ``spread``, ``commission``, ``swap`` and ``slippage``.
+    The arguments are the command line's options: ``column_order`` is ``--columns``, and ``columns`` is ``--column``.
+    ``terms`` are ``deposit``, ``currency``, ``leverage``, ``stop_out_pct``, ``spread``, ``commission``, ``swap`` and
+    ``slippage``.
     """
     account = Terms.checked({name: value for name, value in terms.items() if value is not None}, "Account")
 
-    def read(source: Source, timeframe: str | None = None, columns: Sequence[str] = ()) -> Bars:
+    def read(source: Source, **reading: Any) -> Bars:
         from tradesim.market.reading import read_bars  # The synthetic market does without its start-up time.
 
-        return read_bars(source, timezone=timezone, timeframe=timeframe, date_order=date_order, columns=columns)
+        return read_bars(source, timezone=timezone, date_order=date_order, **reading)
 
     converter = None
     if rate is not None:
@@ -52,12 +54,14 @@ def load_market(
         converter = Rate(pair, price if isinstance(price, float) else read(price))
     if data is None:
         about_a_file = {"symbol": symbol, "like": like, "timezone": timezone, "timeframe": timeframe, "detail": detail}
-        for name, value in (about_a_file | {"column": columns or None}).items():
+        for name, value in (about_a_file | {"column": columns or None, "columns": column_order}).items():
             if value is not None:
                 raise TradesimError(f"--{name} needs --data FILE. Without it, the market is the synthetic one.")
         return build_market(plant().bars, synthetic_symbol(), account, rate=converter, synthetic=True)
 
-    bars = read(data, timeframe, [columns] if isinstance(columns, str) else columns)
+    bars = read(
+        data, timeframe=timeframe, column_order=column_order, columns=[columns] if isinstance(columns, str) else columns
+    )
     symbol = symbol or bars.symbol
     if symbol is None:
         raise TradesimError(f"Cannot tell which symbol {bars.source} holds. Name it with --symbol, such as EURUSD.")

@@ -1,6 +1,7 @@
 """Looking into files: a deal list, or bars."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 def read_deals(
     file: str | os.PathLike[str], *, deposit: float | None = None, date_order: str | None = None
 ) -> DealReport:
-    """The figures of MetaTrader 5's HTML tester report, or of a CSV file of deals."""
+    """Return the figures of MetaTrader's report of a test or an account, or of a list of deals."""
     return DealReport(read_deal_list(Path(file).expanduser(), deposit=deposit, date_order=date_order))
 
 
@@ -53,8 +54,15 @@ class BarSummary:
 
 
 def describe_bars(
-    data: "Source", *, timezone: str | None = None, timeframe: str | None = None, date_order: str | None = None
+    data: "Source",
+    *,
+    timezone: str | None = None,
+    timeframe: str | None = None,
+    date_order: str | None = None,
+    column_order: str | Sequence[str] | None = None,
 ) -> BarSummary:
     """What a file or a DataFrame of bars holds, with any gaps and repairs."""
-    bars = read_bars(data, timezone=timezone, timeframe=timeframe, date_order=date_order, as_filed=True)
+    bars = read_bars(
+        data, timezone=timezone, timeframe=timeframe, date_order=date_order, column_order=column_order, as_filed=True
+    )
     return BarSummary(bars, read_clock(bars))

@@ -11,11 +11,11 @@ from tradesim.commands.options import FILE, json_option, reading_options
 @click.argument("file", type=FILE)
 @reading_options
 @json_option
-def data(file: Path, timezone: str | None, timeframe: str | None, date_order: str | None, as_json: bool) -> None:
+def data(file: Path, as_json: bool, **reading: str | None) -> None:
     """Show what a file of bars holds, and any gaps or repairs.
 
-    FILE is a CSV, zipped CSV or Parquet file from MetaTrader or any other source. It is read as --data would read it,
-    and is not changed.
+    FILE is a CSV, zipped CSV, xlsx, Parquet or Feather file from MetaTrader or any other source. It is read as --data
+    would read it, and is not changed.
 
     \b
     Example:
@@ -24,7 +24,7 @@ def data(file: Path, timezone: str | None, timeframe: str | None, date_order: st
     from tradesim.api.reading import describe_bars
     from tradesim.reports.files import json_text
 
-    summary = describe_bars(file, timezone=timezone, timeframe=timeframe, date_order=date_order)
+    summary = describe_bars(file, **reading)
     if as_json:
         click.echo(json_text(summary.to_dict()))
     else:

@@ -62,6 +62,9 @@ reading_options = _together(
     click.option("--timezone", metavar="ZONE", help="The clock of stamps that carry none: Europe/Athens, UTC+2, NY+7."),
     click.option("--timeframe", metavar="NAME", help="Build longer bars, such as H1, from the file's."),
     date_order_option,
+    click.option(
+        "--columns", "column_order", metavar="NAMES", help="The file's columns: time,open,high,low,close,skip."
+    ),
 )
 market_options = _together(
     file_option("--data", metavar="FILE", help="The bars.  [default: a built-in synthetic market]"),

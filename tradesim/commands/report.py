@@ -16,10 +16,10 @@ from tradesim.errors import TradesimError
 @json_option
 @out_option
 def report(file: Path, deposit: float | None, date_order: str | None, as_json: bool, out: Path | None) -> None:
-    """Show the figures of a deal list or a MetaTrader 5 tester report.
+    """Show the figures of a deal list or a MetaTrader report.
 
-    FILE is the tester's HTML report, a CSV file of deals, or the deals.csv that --out writes. Every figure is
-    computed from the deals.
+    FILE is MetaTrader's report of a test or an account, as HTML or xlsx, a CSV file of deals, or the deals.csv that
+    --out writes. Every figure is computed from the deals.
 
     \b
     Example:

@@ -48,12 +48,20 @@ def test_days_and_months_that_a_spreadsheet_swapped_are_not_sorted_into_nonsense
 
 
 @pytest.mark.parametrize("stamp", ["2023-02-30 10:00", "2023-01-16 25:00", "soon", "0023-01-16 10:00"])
-def test_a_date_that_cannot_be_read_names_its_line(refusal, stamp):
-    assert f"line 3: cannot read {stamp!r}" in refusal(*rows("2023-01-16 09:00", stamp, "2023-01-16 11:00"))
+def test_a_date_that_cannot_be_read_names_its_line(read, stamp):
+    bars = read(*rows("2023-01-16 09:00", stamp, "2023-01-16 11:00"))
+    assert shown(bars.time) == ["2023-01-16 09:00", "2023-01-16 11:00"]
+    assert f"line 3: cannot read {stamp!r}" in bars.repairs[0]
 
 
-def test_prices_without_a_date_are_refused(refusal):
-    assert "line 3: it has prices but no date" in refusal(*rows("2023-01-16 09:00", "", "2023-01-16 11:00"))
+def test_prices_without_a_date_are_left_out(read):
+    assert read(*rows("2023-01-16 09:00", "", "2023-01-16 11:00")).repairs == ("left out line 3: it has no date",)
+
+
+def test_a_title_may_state_that_the_clock_is_utc(read):
+    _, *lines = rows("2023-01-16 09:00", "2023-01-16 10:00")
+    assert shown(read("Gmt time,open,high,low,close", *lines).utc_time)[0] == "2023-01-16 09:00"
+    assert read("Local time,open,high,low,close", *lines).utc_time is None
 
 
 def test_twelve_hour_times_and_a_midnight_left_out(read):

@@ -212,11 +212,39 @@ FRAMES = {
 
 
 @pytest.mark.parametrize("kind", FRAMES)
-def test_dataframes_and_their_parquet_files(tmp_path, kind):
+def test_dataframes_and_their_parquet_and_feather_files(tmp_path, kind):
     table = FRAMES[kind]()
     assert_the_bars(read_bars(table))
     table.to_parquet(tmp_path / "bars.parquet")
     assert_the_bars(read_bars(tmp_path / "bars.parquet"))
+    table.to_feather(tmp_path / "bars.feather")
+    assert_the_bars(read_bars(tmp_path / "bars.feather"))
+
+
+@pytest.mark.parametrize("kind", ["index of times", "column of text", "yfinance"])
+def test_spreadsheets(tmp_path, kind):
+    FRAMES[kind]().to_excel(tmp_path / "bars.xlsx", startrow=2)
+    assert_the_bars(read_bars(tmp_path / "bars.xlsx"))
+
+
+def test_a_spreadsheet_with_dates_and_times_apart_or_with_two_tables(tmp_path):
+    table = frame().assign(Date=frame().index.date, Time=frame().index.time)
+    with pd.ExcelWriter(tmp_path / "one.xlsx") as book:
+        pd.DataFrame({"Notes": ["made up"]}).to_excel(book, sheet_name="About")
+        table.to_excel(book, sheet_name="Bars", index=False)
+    assert_the_bars(read_bars(tmp_path / "one.xlsx"))
+    with pd.ExcelWriter(tmp_path / "two.xlsx") as book:
+        for name in ("EURUSD", "GBPUSD"):
+            table.to_excel(book, sheet_name=name)
+    with pytest.raises(TradesimError, match=r"several sheets \(EURUSD, GBPUSD\)"):
+        read_bars(tmp_path / "two.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("vendor", "from_broker"), [("mt4", True), ("mt5 chart", True), ("mt5 python", True), ("binance", False)]
+)
+def test_metatraders_layouts_are_a_brokers(read, vendor, from_broker):
+    assert read(*lines(HOURLY[vendor])).from_broker == from_broker
 
 
 def test_a_dataframe_keeps_its_zone_and_its_symbol_and_is_not_changed():
@@ -228,11 +256,10 @@ def test_a_dataframe_keeps_its_zone_and_its_symbol_and_is_not_changed():
     assert table.loc[START, "High"] == 1.101
 
 
-def test_a_dataframe_of_two_symbols_or_with_a_blank_price_is_refused():
+def test_a_dataframe_of_two_symbols_or_no_dates_is_refused_and_a_blank_price_is_listed():
     with pytest.raises(TradesimError, match="several symbols"):
         read_bars(pd.concat({"A": frame(), "B": frame() * 2}, axis=1).swaplevel(axis=1))
-    with pytest.raises(TradesimError, match="row 2: the close is blank"):
-        read_bars(frame().assign(Close=[1.10107, np.nan, 1.09925]))
+    assert "row 2: the close is blank" in read_bars(frame().assign(Close=[1.10107, np.nan, 1.09925])).repairs[0]
     with pytest.raises(TradesimError, match="no column of dates"):
         read_bars(frame().reset_index(drop=True))
 
@@ -262,6 +289,17 @@ def test_a_dataframe_of_two_symbols_or_with_a_blank_price_is_refused():
         ("AAPL.csv", "AAPL"),
         ("aapl.us.txt", "AAPL"),
         ("NASDAQ_MSFT, 1D.csv", "MSFT"),
+        ("ZN5_D1.csv", "ZN5"),
+        ("ABC15.csv", "ABC15"),
+        ("SHIB-USD.csv", "SHIBUSD"),
+        ("UNI7083-USD.csv", "UNI7083USD"),
+        ("C98-USD.csv", "C98USD"),
+        ("US30_USD.csv", "US30"),
+        ("1INCH_USDT-1h.csv", "1INCHUSDT"),
+        ("GOLD_mybroker.csv", "GOLD"),
+        ("Gold Futures Historical Data.csv", "GOLD"),
+        ("Silver Lake Stock Price History.csv", "SILVER LAKE"),
+        ("oil_states.csv", "OIL STATES"),
         ("data.csv", None),
         ("export (1).csv", None),
     ],

@@ -54,7 +54,7 @@ def test_minutes_add_up_to_metatraders_own_hours(real_data):
     ("name", "words", "first", "last"),
     [
         ("GBPUSD_H1_mt5_2015_2023.csv", "A hole", "2017-12-29", "2019-01-01"),
-        ("EURUSD_H1_mt5_2015_2023.csv", "50 points", "2020-06-22", "2021-10-01"),
+        ("EURUSD_H1_mt5_2015_2023.csv", "50 points", "2020-05-11", "2021-10-01"),
         ("EURUSD_H1_mt5_2015_2023.csv", "1,290 days", "2015-01-05", "2019-12-31"),
         ("XAUUSD_H1_mt5export_2019_2026.csv", "203 daily bars", "2019-01-06", "2022-11-13"),
     ],

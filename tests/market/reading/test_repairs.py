@@ -5,7 +5,8 @@ import zipfile
 import pytest
 
 from tradesim.errors import TradesimError
-from tradesim.market.reading import limits, read_bars
+from tradesim.market.reading import read_bars
+from tradesim.market.reading import table as limits
 
 HEADER = "time,open,high,low,close,volume"
 FIRST = "2024-01-16 09:00,1.1001,1.1015,1.0997,1.1011,120"
@@ -54,24 +55,40 @@ def test_a_close_just_outside_widens_the_range(read):
         ("1.1011,1.1024,1.1005,1.1219,95", "the close 1.1219 is far outside"),
         ("1.1011,11.024,1.1005,1.1019,95", "the price 11.024 is far from those around it"),
         ('1.1011,1.1024,1.1005,"1,1019",95', "the close '1,1019' is not a number"),
-        ("1.1011,1.10", "it has 3 fields where the other lines have 6"),
-        ('1.1011,1.1024,1.1005,1.1019,"95', "a quotation mark is not closed"),
+        ("1.1011,1.10", "it has 3 fields, unlike the other lines"),
     ],
 )
-def test_a_bad_row_is_refused_with_its_line(refusal, cells, cause):
+def test_a_bad_row_is_left_out_and_listed_with_its_line(read, cells, cause):
     lines = ["Prices", HEADER, FIRST, "", "a note", f"2024-01-16 10:00,{cells}", THIRD]
-    assert f"bars.csv, line 6: {cause}" in refusal(*lines)
+    bars = read(*lines)
+    assert bars.close.tolist() == [1.1011, 1.0993]
+    assert bars.repairs[-1].startswith("left out line 6: ")
+    assert cause in bars.repairs[-1]
 
 
-def test_a_damaged_first_bar_is_not_taken_for_a_title(refusal):
-    assert "line 1: the close is blank" in refusal("2024-01-16 08:00,1.1,1.2,1.0,,5", FIRST, SECOND, THIRD)
-    assert "line 2: it has 2 fields" in refusal(HEADER, "2024-01-16 08:00,1.1", FIRST, SECOND, THIRD)
+def test_an_open_quotation_mark_cannot_swallow_rows(refusal):
+    assert "line 3: a quotation mark is not closed" in refusal(HEADER, FIRST, SECOND.replace(",95", ',"95'), THIRD)
 
 
-def test_a_conflicting_duplicate_names_both_lines(refusal):
-    message = refusal(HEADER, FIRST, SECOND, THIRD, SECOND.replace("1.1019", "1.1018"))
-    assert "line 5: conflicting duplicate" in message
-    assert "also on line 3 with another close (1.1019, here 1.1018)" in message
+def test_a_damaged_first_bar_is_not_taken_for_a_title(read):
+    assert "line 1: the close is blank" in read("2024-01-16 08:00,1.1,1.2,1.0,,5", FIRST, SECOND, THIRD).repairs[0]
+    assert "line 2: it has 2 fields" in read(HEADER, "2024-01-16 08:00,1.1", FIRST, SECOND, THIRD).repairs[0]
+
+
+def test_a_conflicting_duplicate_names_both_lines(read):
+    bars = read(HEADER, FIRST, SECOND, THIRD, SECOND.replace("1.1019", "1.1018"))
+    assert bars.close.tolist() == CLOSES
+    assert bars.repairs == ("left out line 5: 2024-01-16 10:00:00 is also on line 3, with other values",)
+
+
+def test_where_downloads_were_joined_the_finished_bar_is_kept(read):
+    unfinished = "2024-01-16 10:00,1.1011,1.1013,1.1009,1.1012,4"
+    assert read(HEADER, FIRST, unfinished, SECOND, THIRD).close.tolist() == CLOSES
+
+
+def test_a_volume_of_minus_one_throughout_is_no_volume(read):
+    bars = read(HEADER, *(line.rpartition(",")[0] + ",-1.0" for line in (FIRST, SECOND, THIRD)))
+    assert (bars.volume.tolist(), bars.repairs) == ([0, 0, 0], ())
 
 
 def test_flat_weekend_filler_is_left_out_but_a_quiet_minute_stays(read):

@@ -1,6 +1,7 @@
 """Bar files as traders have them. One reader, driven by what columns mean and how dates are spelled."""
 
 import os
+import re
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,20 +12,19 @@ import numpy as np
 
 from tradesim.errors import TradesimError
 from tradesim.market.bars import DAY, Bars
-from tradesim.market.daily_bars import mend_daily_bars
-from tradesim.market.reading.extra_columns import read_extra
-from tradesim.market.reading.frames import read_frame
+from tradesim.market.mending import mend_bars
+from tradesim.market.reading.frames import frame_grid
+from tradesim.market.reading.layout import Layout, find_layout
 from tradesim.market.reading.ordering import put_in_order
-from tradesim.market.reading.prices import check_prices, drop_filler
-from tradesim.market.reading.rows import Rows, check_cells, read_values
-from tradesim.market.reading.sources import read_file
+from tradesim.market.reading.prices import adjust_prices, check_prices, drop_filler
+from tradesim.market.reading.rows import Rows, barred_stretches, check_cells, list_bad_rows, read_values, take_extra
+from tradesim.market.reading.sources import read_grid
 from tradesim.market.reading.spreads import read_spread
 from tradesim.market.reading.stamps import read_stamps
-from tradesim.market.reading.symbols import guess_symbol
-from tradesim.market.reading.table import Table
+from tradesim.market.reading.symbols import named_symbol, stated_symbol
 from tradesim.market.remarks import find_remarks
 from tradesim.market.timeframes import find_timeframe, parse_timeframe, resample
-from tradesim.market.zones import Zone, parse_zone
+from tradesim.market.zones import UTC_ZONE, Zone, parse_zone
 from tradesim.text import counted
 
 if TYPE_CHECKING:
@@ -39,67 +39,58 @@ def read_bars(
     timezone: str | None = None,
     timeframe: str | None = None,
     date_order: str | None = None,
+    column_order: str | Sequence[str] | None = None,
     as_filed: bool = False,
     columns: Sequence[str] = (),
 ) -> Bars:
-    """Checked bid bars from a CSV, zipped CSV or Parquet file, or from a DataFrame.
+    """Return checked bid bars from a file or a DataFrame. What cannot be read for certain raises ``TradesimError``.
 
-    ``timezone`` is the clock of stamps that carry none: ``Europe/Athens``, ``UTC+2``, or ``NY+7`` for the usual
-    broker clock. ``timeframe``, such as ``H1``, builds longer bars from the file's. ``date_order`` is ``dmy`` or
-    ``mdy``, for dates that could be either. Whatever cannot be read for certain raises ``TradesimError``.
-
-    Daily bars that stand among shorter ones are mended. ``as_filed`` only says so: such bars are to look at, not to
-    trade on.
-
-    ``columns`` are the titles of further columns to carry. A longer bar gets the value of its last row.
+    The arguments are those of ``load_market``. ``as_filed`` gives bars to look at, not to trade on: repairs of prices
+    are listed but not made, and too many bad rows refuse the whole file, where otherwise they bar their stretch.
     """
     zone = None if timezone is None else parse_zone(timezone)
     seconds = None if timeframe is None else parse_timeframe(timeframe)
-    if date_order is not None and date_order.lower() not in ("dmy", "mdy"):
+    date_order = date_order and date_order.lower()
+    if date_order not in (None, "dmy", "mdy"):
         raise TradesimError(f"Unknown date order {date_order!r}. Give dmy (31/01/2024) or mdy (01/31/2024).")
-    bars, from_asks = _read(source, zone, date_order and date_order.lower(), columns)
+    if isinstance(source, str | os.PathLike):
+        grid = read_grid(Path(source).expanduser())
+    elif "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].DataFrame):
+        grid = frame_grid(source)
+    else:
+        raise TradesimError(f"Bars are read from a path or a pandas DataFrame, not from {type(source).__name__}.")
+    names = column_order.split(",") if isinstance(column_order, str) else column_order or ()
+    layout = find_layout(grid, [name.strip() for name in names], columns, date_order)
+    filed, bars = _read(layout, zone, date_order, refuse=as_filed)
 
     def at_timeframe(own: Bars) -> Bars:
         if seconds is None:
             return own
-        longer = resample(own, seconds, least_spread=not from_asks)
+        longer = resample(own, seconds, least_spread=not {"ask_open", "ask_close"} & layout.titles.keys())
         if own.extra and longer is not own:
             # With each row's number for a close, the longer bars' closes are their last rows.
             last_rows = resample(replace(own, close=np.arange(len(own), dtype=np.float64)), seconds).close
             return replace(longer, extra=own.extra_at(last_rows.astype(np.int64)))
         return longer
 
-    mended = mend_daily_bars(bars)
+    mended = mend_bars(bars)
     traded = at_timeframe(mended)
-    return replace(at_timeframe(bars) if as_filed and mended is not bars else traded, remarks=find_remarks(traded))
+    shown = at_timeframe(filed) if as_filed and mended is not filed else traded
+    return replace(shown, remarks=find_remarks(traded, mended))
 
 
-def _table(source: "str | os.PathLike[str] | pandas.DataFrame", columns: Sequence[str]) -> Table:
-    if isinstance(source, str | os.PathLike):
-        return read_file(Path(source).expanduser(), columns)
-    # Whoever has a DataFrame has imported pandas already.
-    if "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].DataFrame):
-        return read_frame(source, columns)
-    raise TradesimError(f"Bars are read from a path or a pandas DataFrame, not from {type(source).__name__}.")
-
-
-def _read(
-    source: "str | os.PathLike[str] | pandas.DataFrame",
-    zone: Zone | None,
-    date_order: str | None,
-    columns: Sequence[str],
-) -> tuple[Bars, bool]:
-    """The file's own bars, and whether their spreads come from ask prices."""
-    table = _table(source, columns)
-    values, is_bar = read_values(table)
+def _read(layout: Layout, zone: Zone | None, date_order: str | None, *, refuse: bool) -> tuple[Bars, Bars]:
+    """Return the file's own bars: as filed, and adjusted for splits and dividends."""
+    table = layout.table
+    values, is_bar = read_values(table, layout.titles)
+    extra, symbol = take_extra(table, values, is_bar), stated_symbol(layout, is_bar)
     stamps = read_stamps(table, is_bar, date_order)
     utc_time = None if stamps.offset is None else stamps.wall_time - stamps.offset
-    rows = Rows(table, np.arange(len(is_bar)), values, stamps.wall_time, utc_time)
-    if skipped := len(table.skipped_lines) + int(np.count_nonzero(~is_bar)):
-        rows.keep(is_bar)
-        rows.repairs.append(f"left out {counted(skipped, 'row')} that had no prices")
-    symbol = guess_symbol(table, is_bar, from_name=isinstance(source, str | os.PathLike))
-    check_cells(rows)
+    rows = Rows(table, np.arange(len(is_bar)), values, stamps.wall_time, utc_time, layout.choices)
+    check_cells(rows, is_bar, stamps.unread)
+    titles = layout.titles.get("stamp", "") + layout.titles.get("time_of_day", "")
+    if stamps.zone is None and re.search(r"(?i)(utc|gmt)(?! ?[+-])", titles):
+        stamps = stamps._replace(zone=UTC_ZONE)
     if zone is not None and (stamps.zone is not None or utc_time is not None):
         rows.repairs.append(f"did not use the time zone {zone.name}, because the stamps carry their own")
         zone = None
@@ -111,8 +102,10 @@ def _read(
     drop_filler(rows, seconds)
     if len(rows) < len(is_bar):
         seconds = _timeframe(rows)
-    spread, digits = read_spread(rows, symbol)
-    bars = Bars(
+    symbol = symbol or named_symbol(table.grid.name, seconds)
+    spread, digits = read_spread(rows, layout, symbol)
+    adjusted = adjust_prices(rows)
+    filed = Bars(
         rows.time,
         *rows.prices(),
         rows.values["volume"],
@@ -120,22 +113,29 @@ def _read(
         spread=spread,
         digits=digits,
         utc_time=rows.utc_time,
-        source=table.name,
+        source=table.grid.name,
         symbol=symbol,
-        repairs=tuple(rows.repairs),
+        repairs=(*rows.repairs, *list_bad_rows(rows)),
+        remarks=tuple(barred_stretches(rows, seconds, refuse=refuse)),
         timezone=zone.name if zone else None,
-        extra=read_extra(table, rows.index),
+        extra={title: column[rows.index] for title, column in extra.items()},
+        # Only MetaTrader counts ticks, or writes 2024.01.31.
+        from_broker="tick_volume" in table.columns
+        or bool(re.match(r"\d{4}\.\d\d\.", table.cell("stamp", rows.index[0]))),
     )
-    return bars, "ask_open" in rows.values or "ask_close" in rows.values
+    if adjusted is None:
+        return filed, filed
+    open_, high, low, close = (price * adjusted for price in rows.prices())
+    return filed, replace(filed, open=open_, high=high, low=low, close=close, digits=None)
 
 
 def _timeframe(rows: Rows) -> int:
+    name = rows.table.grid.name
     if len(rows) < 2:
-        raise TradesimError(f"{rows.table.name} holds {counted(len(rows), 'bar')}. At least two are needed.")
-    seconds = find_timeframe(rows.time)
-    if seconds is None:
+        raise TradesimError(f"{name} holds {counted(len(rows), 'bar')}. At least two are needed.")
+    if (seconds := find_timeframe(rows.time)) is None:
         raise TradesimError(
-            f"The rows of {rows.table.name} are not evenly spaced in time, as with ticks, range bars or Renko bars. "
+            f"The rows of {name} are not evenly spaced in time, as with ticks, range bars or Renko bars. "
             "Export bars of a fixed length, such as M1 or H1."
         )
     return seconds

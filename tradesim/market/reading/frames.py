@@ -1,96 +1,75 @@
-"""Tables whose columns already have types: Parquet files and DataFrames."""
+"""Tables whose columns already have types: Parquet, Feather and DataFrames."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pyarrow as pa
 
 from tradesim.errors import TradesimError
-from tradesim.market.reading import limits
-from tradesim.market.reading.columns import SAMPLE_ROWS, named_columns, title_meaning
-from tradesim.market.reading.extra_columns import extra_positions
-from tradesim.market.reading.table import Column, Table
+from tradesim.market.reading.table import Column, Grid, Row, Table, cell_texts, check_limits
 
 if TYPE_CHECKING:
     import pandas
 
+FRAME_NAME = "the DataFrame"
+_BATCH_ROWS = 128
 
-def read_parquet(path: Path, extra: Sequence[str] = ()) -> Table:
-    from pyarrow import parquet
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TypedGrid(Grid):
+    titles: list[str]
+    columns: list[Column]
+
+    def rows(self) -> Iterator[Row]:
+        yield 0, self.titles
+        for start in range(0, max(map(len, self.columns), default=0), _BATCH_ROWS):
+            texts = (cell_texts(column.slice(start, _BATCH_ROWS)) for column in self.columns)
+            yield from enumerate(map(list, zip(*texts, strict=True)), start + 1)
+
+    def table(self, first: int, width: int, positions: dict[str, int]) -> Table:
+        columns = {meaning: self.columns[position] for meaning, position in positions.items()}
+        return Table(self, columns, np.arange(1, len(self.columns[0]) + 1))
+
+
+def arrow_grid(path: Path, *, is_parquet: bool) -> Grid:
+    from pyarrow import feather, parquet
+
+    if is_parquet:
+        stated = parquet.read_metadata(path)
+        size = sum(stated.row_group(group).total_byte_size for group in range(stated.num_row_groups))
+        check_limits(path.name, rows=stated.num_rows, columns=stated.num_columns, size=size)
+    table = parquet.ParquetFile(path).read() if is_parquet else feather.read_table(path, memory_map=False)
+    check_limits(path.name, rows=table.num_rows, columns=table.num_columns)
+    # pandas saves two levels of names as "('Close', 'AAPL')".
+    titles = [" ".join(title[2:-2].split("', '")) if title.startswith("('") else title for title in table.column_names]
+    return TypedGrid(path.name, row_noun="row", titles=titles, columns=list(map(_plain, table.columns)))
+
+
+def frame_grid(frame: "pandas.DataFrame") -> Grid:
+    """Return a DataFrame's grid. The index counts as columns, since the times are usually there."""
+    check_limits(FRAME_NAME, rows=len(frame), columns=frame.shape[1])
+    named: list[tuple[Any, Any]] = [
+        (label, frame.index.get_level_values(level)) for level, label in enumerate(frame.index.names)
+    ]
+    titles, columns = [], []
     try:
-        with parquet.ParquetFile(path) as file:
-            titles = file.schema_arrow.names
-            limits.check_shape(path.name, rows=file.metadata.num_rows, columns=len(titles))
-            groups = map(file.metadata.row_group, range(file.num_row_groups))
-            limits.check_bytes(path.name, sum(group.total_byte_size for group in groups))
-            table = file.read()
-        # pandas saves two levels of names as "('Close', 'AAPL')".
-        levels = [tuple(title.strip("()'").split("', '")) for title in titles]
-        return _table(path.name, levels, table.num_rows, table.column, extra)
+        for label, values in [*named, *frame.items()]:
+            titles.append(" ".join(map(str, label)).strip() if isinstance(label, tuple) else str(label or ""))
+            array = pa.array(values if values.dtype.kind in "iufM" else values.astype(str), from_pandas=True)
+            columns.append(_plain(array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])))
     except (pa.ArrowException, UnicodeError) as error:
-        raise TradesimError(f"Cannot read {path.name} as Parquet: it is damaged or cut short.") from error
-
-
-def read_frame(frame: "pandas.DataFrame", extra: Sequence[str] = ()) -> Table:
-    """The index counts as columns, since the times are usually there."""
-    name = "the DataFrame"
-    limits.check_shape(name, rows=len(frame), columns=frame.shape[1])
-    indexes = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
-    labels = [index.name or "" for index in indexes] + list(frame.columns)
-
-    def column(position: int) -> Column:
-        values = indexes[position] if position < len(indexes) else frame.iloc[:, position - len(indexes)]
-        typed = values if values.dtype.kind in "iufM" else values.astype(str)
-        array = pa.array(typed, from_pandas=True)
-        return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
-
-    levels = [tuple(map(str, label)) if isinstance(label, tuple) else (str(label),) for label in labels]
-    try:
-        return _table(name, levels, len(frame), column, extra)
-    except (pa.ArrowException, UnicodeError) as error:
-        raise TradesimError(f"Cannot read {name}: {error}") from error
-
-
-def _table(
-    name: str, levels: list[tuple[str, ...]], rows: int, column: Callable[[int], Column], extra: Sequence[str]
-) -> Table:
-    if not rows:
-        raise TradesimError(f"{name} has no rows.")
-    titles = [_title(parts) for parts in levels]
-    columns = [_plain(column(position)) for position in range(len(titles))]
-    sample = [list(row) for row in zip(*map(_first_cells, columns), strict=True)]
-    positions = named_columns(name, titles, sample) | extra_positions(name, titles, extra)
-    others = [part for part in levels[positions["close"]] if part not in titles[positions["close"]].split()]
-    return Table(
-        name,
-        {meaning: columns[position] for meaning, position in positions.items()},
-        {meaning: titles[position] for meaning, position in positions.items()},
-        row_noun="row",
-        symbol=others[0] if others and len(levels[positions["close"]]) > 1 else None,
-    )
-
-
-def _title(parts: tuple[str, ...]) -> str:
-    """``Close`` of ("Close", "AAPL"), and ``bid close`` of ("bid", "close")."""
-    candidates = (" ".join(parts), *parts)
-    return next((candidate for candidate in candidates if title_meaning(candidate)), candidates[0])
+        raise TradesimError(f"Cannot read {FRAME_NAME}: {error}") from error
+    return TypedGrid(FRAME_NAME, row_noun="row", titles=titles, columns=columns)
 
 
 def _plain(column: Column) -> Column:
-    """A column of times, of doubles or of text."""
-    kind = column.type
-    if pa.types.is_timestamp(kind) or pa.types.is_float64(kind) or pa.types.is_integer(kind):
+    """Return a column of times, of doubles, of integers or of text."""
+    if pa.types.is_timestamp(column.type) or pa.types.is_float64(column.type) or pa.types.is_integer(column.type):
         return column
-    if pa.types.is_nested(kind):
+    if pa.types.is_nested(column.type):
         return pa.chunked_array([pa.nulls(len(column), pa.string())])
     # Through text, a single-precision 1.08867 stays 1.08867.
     return column.cast(pa.string())
-
-
-def _first_cells(column: Column) -> list[str]:
-    head = column.slice(0, SAMPLE_ROWS)
-    if pa.types.is_timestamp(head.type):
-        head = head.cast(pa.timestamp(head.type.unit))
-    return [text or "" for text in head.cast(pa.string()).to_pylist()]

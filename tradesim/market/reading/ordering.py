@@ -48,23 +48,28 @@ def _drop_duplicates(rows: Rows) -> None:
     order = np.argsort(instants, kind="stable")
     pairs = np.flatnonzero(np.diff(instants[order]) == 0)
     first, second = order[pairs], order[pairs + 1]
-    for meaning, values in rows.values.items():
-        if len(differing := np.flatnonzero(values[first] != values[second])):
-            one, other = first[differing[0]], second[differing[0]]
-            hint = ""
-            if len(pairs) > len(rows) / 3:
-                hint = " Many times repeat: the file may hold several symbols, or have lost its times of day."
-            elif rows.utc_time is None and format_time(rows.time[one])[5:7] in ("10", "11"):
-                hint = " If the clocks went back then, pass --timezone."
-            raise rows.error(
-                other,
-                f"conflicting duplicate. {format_time(rows.time[one])} is also on "
-                f"{rows.table.place(int(rows.index[one]))} with another {meaning.replace('_', ' ')} "
-                f"({values[one]:.10g}, here {values[other]:.10g}). Keep one of them.{hint}",
-            )
-    repeated = np.zeros(len(rows), bool)
-    repeated[second] = True
-    rows.drop(repeated, "exact duplicate")
+    columns = [values for meaning, values in rows.values.items() if meaning != "adj_close"]
+    differs = np.any([values[first] != values[second] for values in columns], axis=0)
+    # Where downloads were joined, the earlier copy of a bar may be unfinished.
+    volume, open_ = rows.values["volume"], rows.values["open"]
+    finished = (open_[second] == open_[first]) & (volume[second] > volume[first])
+    finished &= ~np.isin(first, second) & ~np.isin(second, first)
+    dropped, kept = np.where(finished, first, second), np.where(finished, second, first)
+    twin = np.full(len(rows), -1)
+    twin[dropped[differs]] = rows.table.lines[rows.index[kept[differs]]]
+    exact = np.isin(np.arange(len(rows)), dropped) & (twin < 0)
+    rows.drop(exact, "exact duplicate")
+    twin = twin[~exact]
+
+    def cause(at: int) -> str:
+        time, hint = format_time(rows.time[at]), ""
+        if len(pairs) > len(order) / 3:
+            hint = ". Many times repeat: the file may hold several symbols, or have lost its times of day"
+        elif rows.utc_time is None and time[5:7] in ("10", "11"):
+            hint = ". If the clocks went back then, pass --timezone"
+        return f"{time} is also on {rows.table.grid.row_noun} {twin[at]}, with other values{hint}"
+
+    rows.drop_bad(twin >= 0, cause)
 
 
 def _sort(rows: Rows) -> None:

@@ -1,7 +1,8 @@
-"""Checks on whole bars: prices that contradict each other, and bars in which nothing traded."""
+"""Checks on whole bars: prices that contradict each other, splits, and bars in which nothing traded."""
 
 import numpy as np
 
+from tradesim.arrays import Floats
 from tradesim.market.bars import DAY, HOUR, week_start
 from tradesim.market.reading.rows import Rows
 from tradesim.text import counted
@@ -11,43 +12,64 @@ _SPIKE = 5
 
 
 def check_prices(rows: Rows, timeframe_seconds: int) -> None:
-    """Stretch a range to an open or close just outside it. Anything worse is an error."""
+    """Stretch a range to an open or close just outside it. Leave out a row with anything worse."""
     open_, high, low, close = rows.prices()
-    if (upside_down := high < low).any():
-        at = upside_down.argmax()
-        raise rows.error(at, f"the high {high[at]:.10g} is below the low {low[at]:.10g}. Mend or delete that row.")
+    rows.drop_bad(high < low, lambda at: f"the high {high[at]:.10g} is below the low {low[at]:.10g}")
 
-    outside = np.flatnonzero((open_ > high) | (close > high) | (open_ < low) | (close < low))
-    # Vendors take the close from another feed than the range, which Yahoo's daily bars show often.
-    rounding = (0.005 if timeframe_seconds >= DAY else 0.0005) * low[outside]
-    allowed = np.clip(high[outside] - low[outside], rounding, 0.02 * low[outside])
-    for name, price in (("open", open_[outside]), ("close", close[outside])):
-        if (far := np.maximum(price - high[outside], low[outside] - price) > allowed).any():
-            at = outside[far.argmax()]
-            raise rows.error(
-                at,
-                f"the {name} {price[far.argmax()]:.10g} is far outside the bar's range of {low[at]:.10g} to "
-                f"{high[at]:.10g}. Mend or delete that row.",
-            )
-    if len(outside):
-        high[outside] = np.maximum(high[outside], np.maximum(open_[outside], close[outside]))
-        low[outside] = np.minimum(low[outside], np.minimum(open_[outside], close[outside]))
-        rows.repairs.append(f"widened the range of {counted(len(outside), 'bar')} to an open or close just outside it")
-    if high.max() > _SPIKE * low.min():
-        _refuse_spikes(rows)
-
-
-def _refuse_spikes(rows: Rows) -> None:
     open_, high, low, close = rows.prices()
-    before, after = np.r_[open_[0], close[:-1]], np.r_[open_[1:], close[-1]]
-    too_high, too_low = high > _SPIKE * np.maximum(before, after), _SPIKE * low < np.minimum(before, after)
-    if (spike := too_high | too_low).any():
-        at = spike.argmax()
-        raise rows.error(
-            at,
-            f"the price {(high if too_high[at] else low)[at]:.10g} is far from those around it, which are near "
-            f"{before[at]:.10g}. Mend or delete that row.",
+    outside = (open_ > high) | (close > high) | (open_ < low) | (close < low)
+    if outside.any():
+        top, bottom = np.maximum(open_, close), np.minimum(open_, close)
+        # Vendors take the close from another feed than the range, which Yahoo's daily bars show often.
+        rounding = (0.005 if timeframe_seconds >= DAY else 0.0005) * low
+        far = np.maximum(top - high, low - bottom) > np.clip(high - low, rounding, 0.02 * low)
+        rows.values |= {"high": np.maximum(high, top), "low": np.minimum(low, bottom)}
+        rows.drop_bad(
+            far,
+            lambda at: (
+                f"the open {open_[at]:.10g} or the close {close[at]:.10g} is far outside the bar's range of "
+                f"{low[at]:.10g} to {high[at]:.10g}"
+            ),
         )
+        if widened := int(np.count_nonzero(outside & ~far)):
+            rows.repairs.append(f"widened the range of {counted(widened, 'bar')} to an open or close just outside it")
+
+    open_, high, low, close = rows.prices()
+    if high.max() > _SPIKE * low.min():
+        before, after = np.r_[open_[0], close[:-1]], np.r_[open_[1:], close[-1]]
+        too_high, too_low = high > _SPIKE * np.maximum(before, after), _SPIKE * low < np.minimum(before, after)
+        spike = np.where(too_high, high, low)
+        rows.drop_bad(
+            too_high | too_low,
+            lambda at: f"the price {spike[at]:.10g} is far from those around it, which are near {before[at]:.10g}",
+        )
+
+
+def adjust_prices(rows: Rows) -> Floats | None:
+    """Return each bar's factor for the later splits and dividends that ``Adj Close`` shows, if it shows any."""
+    adjusted, close = rows.values.pop("adj_close", np.zeros(len(rows))), rows.values["close"]
+    known = np.flatnonzero((adjusted > 0) & (adjusted < 1e15))
+    if len(known) < 2:
+        return None
+    # A step must exceed the rounding of both columns, or the rounding would become moves that a rule could trade.
+    noise = 2e-7 + _last_digit(adjusted[known]) / adjusted[known] + _last_digit(close[known]) / close[known]
+    ratio = np.pad(np.log(adjusted[known]) - np.log(close[known]), 1, "edge")
+    ratio = np.median([ratio[:-2], ratio[1:-1], ratio[2:]], axis=0)  # One wrong cell is no split.
+    firsts = np.flatnonzero(np.r_[True, abs(np.diff(ratio)) > noise[1:] + noise[:-1]])
+    if len(firsts) == 1:
+        return None
+    if len(firsts) > len(known) / 2 + 1:
+        rows.repairs.append("did not use Adj Close: it changes too often to show splits and dividends")
+        return None
+    levels = np.add.reduceat(ratio, firsts) / np.diff(firsts, append=len(known))
+    events = counted(len(firsts) - 1, "split or dividend", "splits or dividends")
+    rows.repairs.append(f"Adj Close shows {events}, so tests run on adjusted prices")
+    return np.repeat(np.exp(levels - levels[-1]), np.diff(np.r_[0, known[firsts[1:]], len(rows)]))
+
+
+def _last_digit(prices: Floats) -> float:
+    """Return how far rounding may have moved these prices. Round prices are taken to be in cents."""
+    return next((0.5 / 10**places for places in range(2, 9) if (prices.round(places) == prices).all()), 0)
 
 
 def drop_filler(rows: Rows, timeframe_seconds: int) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from tradesim.arrays import Floats, Ints
 from tradesim.market.bars import format_date
+from tradesim.market.reading.layout import Layout
 from tradesim.market.reading.rows import Rows
 from tradesim.market.reading.symbols import pair_digits
 
@@ -18,17 +19,24 @@ _WIDE = 0.0005
 """A usual spread of this part of the price is wider than brokers quote on a liquid symbol."""
 
 
-def read_spread(rows: Rows, symbol: str | None) -> tuple[Floats | None, int | None]:
-    """The spread of each bar, if the file records one, and the digits of the quotes, if they lie on a grid."""
+def read_spread(rows: Rows, layout: Layout, symbol: str | None) -> tuple[Floats | None, int | None]:
+    """Return the spread of each bar, if the file records one, and the digits of the quotes, if they lie on a grid."""
+    for end in ("open", "close"):
+        if f"ask_{end}" in rows.values:
+            rows.drop_bad(
+                rows.values[f"ask_{end}"] < 0.999 * rows.values[end], lambda _: "the ask is far below the bid"
+            )
     by_block = _grid_digits(rows)
     digits = int(by_block.max()) if 2 * np.count_nonzero(by_block == _NO_GRID) <= len(by_block) else None
     asks = [rows.values[f"ask_{end}"] - rows.values[end] for end in ("open", "close") if f"ask_{end}" in rows.values]
     if asks:
-        return _from_asks(rows, np.max(asks, axis=0)), digits
+        return np.max(asks, axis=0).clip(0).round(_MOST_DIGITS), digits
     if "spread" not in rows.values:
-        return None, digits
+        # The lowest prices need the most digits, as where a history was adjusted for splits.
+        lowest = _places(rows, np.clip([rows.values["low"].argmin() - _SAMPLED_BARS // 2], 0, None))[0]
+        return None, None if digits is None or lowest == _NO_GRID else max(digits, int(lowest))
     recorded = rows.values["spread"]
-    if "pip" in rows.table.titles["spread"].lower() and digits is not None:
+    if "pip" in layout.titles["spread"].lower() and digits is not None:
         return recorded / 10 ** (digits - (digits in (3, 5))), digits
     head = recorded[(recorded > 0).argmax() :][:10_000]
     usual = float(np.median(head[head > 0])) if head.any() else 0.0
@@ -45,12 +53,12 @@ def read_spread(rows: Rows, symbol: str | None) -> tuple[Floats | None, int | No
     if digits is None:
         rows.repairs.append("left out the spread column: the prices lie on no grid, so a point has no known size")
         return None, None
-    stated = customary or _exported_digits(rows, price)
+    stated = customary or _exported_digits(layout, price)
     if stated is not None and stated > digits and (usual / 10**digits > _WIDE * price or not usual):
         # Round prices, or a tick of several points.
         return recorded / 10**stated, stated
     so_far = np.maximum.accumulate(np.where(by_block == _NO_GRID, digits, by_block))
-    if so_far[0] == digits or rows.table.written_decimals == digits:
+    if so_far[0] == digits or layout.written_decimals == digits:
         return recorded / 10**digits, digits
     # The broker added a digit at some time, or the first prices happen to be round. Take the dearer reading.
     digits_of_bar = np.repeat(so_far, _BLOCK_BARS)[: len(rows)]
@@ -59,15 +67,15 @@ def read_spread(rows: Rows, symbol: str | None) -> tuple[Floats | None, int | No
     return recorded / 10.0**digits_of_bar, digits
 
 
-def _from_asks(rows: Rows, spread: Floats) -> Floats:
-    if (crossed := spread < -0.001 * rows.values["close"]).any():
-        raise rows.error(crossed.argmax(), "the ask is far below the bid. Mend or delete that row.")
-    return np.maximum(spread, 0).round(_MOST_DIGITS)
-
-
 def _grid_digits(rows: Rows) -> Ints:
-    """For each block of bars, the fewest decimal places that hold nearly all of its first prices."""
-    firsts = np.arange(0, len(rows), _BLOCK_BARS)
+    """Return, for each block of bars, the fewest decimal places that hold nearly all of its first prices."""
+    digits = _places(rows, np.arange(0, len(rows), _BLOCK_BARS))
+    if len(digits) > 1 and 0 < len(rows) % _BLOCK_BARS < _SAMPLED_BARS:
+        digits[-1] = digits[-2]
+    return digits
+
+
+def _places(rows: Rows, firsts: Ints) -> Ints:
     sampled = firsts[:, None] + np.arange(_SAMPLED_BARS) % (len(rows) - firsts[:, None])
     prices = np.concatenate([price[sampled] for price in rows.prices()], axis=1)
     digits = np.full(len(firsts), _NO_GRID)
@@ -78,15 +86,13 @@ def _grid_digits(rows: Rows) -> Ints:
         digits[(digits == _NO_GRID) & (on_grid.mean(axis=1) >= 0.8)] = places
         if (digits != _NO_GRID).all():
             break
-    if len(digits) > 1 and len(rows) - firsts[-1] < _SAMPLED_BARS:
-        digits[-1] = digits[-2]
     return digits
 
 
-def _exported_digits(rows: Rows, price: float) -> int | None:
-    """MetaTrader's own export writes exactly the symbol's digits."""
-    written = rows.table.written_decimals
-    if written is None or rows.table.titles.get("tick_volume", "").strip("<>").upper() != "TICKVOL":
+def _exported_digits(layout: Layout, price: float) -> int | None:
+    """Return the digits of MetaTrader's own export, which writes exactly the symbol's."""
+    written = layout.written_decimals
+    if written is None or layout.titles.get("tick_volume", "").strip("<>").upper() != "TICKVOL":
         return None
     # No broker quotes eight figures: those zeros are padding.
     return written if written <= _MOST_DIGITS and price * 10**written < 1e7 else None

@@ -1,13 +1,14 @@
 """Reading a deal list: from the cells of its table to checked deals."""
 
+import unicodedata
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tradesim.arrays import Flags, Floats
 from tradesim.market.reading.numbers import read_numbers
+from tradesim.market.reading.sources import Source
 from tradesim.market.reading.stamps import read_stamps, why_unread
 from tradesim.market.reading.table import Table, distinct, matching
 from tradesim.reports.deal_table import read_deal_table
@@ -21,9 +22,9 @@ LONGEST_TEXT = 60
 LARGEST = 1e15
 
 
-def read_deal_list(path: Path, *, deposit: float | None = None, date_order: str | None = None) -> DealList:
+def read_deal_list(source: Source, *, deposit: float | None = None, date_order: str | None = None) -> DealList:
     """Return the deals of a list or of MetaTrader's report. Whatever is not certain raises ``TradesimError``."""
-    table = read_deal_table(path)
+    table = read_deal_table(source)
     every_row = np.ones(len(table.lines), dtype=np.bool_)
     kind = _keywords(table, "type", KINDS, every_row, "buy, sell, balance or a charge")
     is_deal = np.isin(kind, ("buy", "sell"))
@@ -39,12 +40,12 @@ def read_deal_list(path: Path, *, deposit: float | None = None, date_order: str 
     by_position = "position" in table.columns and "inout" not in direction
     spellings: dict[str, str] = {}
     # An apostrophe keeps a spreadsheet from running a symbol.
-    symbols = (name.removeprefix("'") for name in _texts(table, "symbol").tolist())
+    symbols = (unicodedata.normalize("NFKC", name).removeprefix("'") for name in _texts(table, "symbol").tolist())
     ledger = Ledger(
         line=table.lines,
         time=stamps.wall_time,
         number=numbers["deal"],
-        symbol=np.array([spellings.setdefault(name.casefold(), name) for name in symbols]),
+        symbol=np.array([spellings.setdefault(name.casefold().rstrip("."), name) for name in symbols]),
         kind=kind,
         direction=direction,
         lots=numbers["volume"],

@@ -1,12 +1,12 @@
 """Finding the table of deals in a file: by its English titles, or as MetaTrader lays it out in any language."""
 
 import itertools
+import os
 import re
 from collections.abc import Iterable
-from pathlib import Path
 
 from tradesim.errors import TradesimError
-from tradesim.market.reading.sources import read_grid
+from tradesim.market.reading.sources import Source, read_grid
 from tradesim.market.reading.stamps import stamp_kind
 from tradesim.market.reading.table import Grid, Row, Table
 from tradesim.reports.deal_words import DIRECTIONS, KINDS, MEANINGS, bare
@@ -22,15 +22,15 @@ METATRADER_5_TITLES = {
 """Of a tester report, of an account's history, and of a history whose hidden column shows."""
 
 
-def read_deal_table(path: Path) -> Table:
+def read_deal_table(source: Source) -> Table:
     """Return the deals' rows as text, by the meaning of each column."""
-    if path.is_file() and path.stat().st_size > MAX_BYTES:
-        raise TradesimError(f"{path.name} is over the limit of {MAX_BYTES >> 20} MiB. Export a shorter span.")
-    grid = read_grid(path)
+    if isinstance(source, str | os.PathLike) and os.path.isfile(source) and os.path.getsize(source) > MAX_BYTES:
+        raise TradesimError(f"{source} is over the limit of {MAX_BYTES >> 20} MiB. Export a shorter span.")
+    grid = read_grid(source)
     rows, missing, width = grid.rows(), list(REQUIRED), 0
     for line, cells in rows:
         meanings = list(map(_meaning, cells))
-        lacking = [title for title in REQUIRED if _meaning(title) not in meanings]
+        lacking = [title for title in REQUIRED if MEANINGS[title] not in meanings]
         if not lacking:
             return _table(grid, cells, rows)
         # Another language translates the titles, but keeps their order and the words in the rows.
@@ -42,13 +42,13 @@ def read_deal_table(path: Path) -> Table:
     if table := metatrader4_table(grid):
         return table
     raise TradesimError(
-        f"{path.name} has no table of deals: no header with the {'column' if len(missing) == 1 else 'columns'} "
+        f"{grid.name} has no table of deals: no header with the {'column' if len(missing) == 1 else 'columns'} "
         f"{', '.join(missing)}. Give MetaTrader's report of a test or an account, or its deals as CSV."
     )
 
 
 def _meaning(title: str) -> str | None:
-    if title[:1].isdigit():
+    if not title or title[0].isdigit():
         return None  # most cells of a long file, so worth the short cut
     return MEANINGS.get(bare(title))
 

@@ -78,6 +78,7 @@ SAME_DEALS = {
     "blanks spelled out": CLEAN.replace("1,,balance,,,,", "1,NaN,balance,NaN,NaN,NaN,"),
     "enum names": CLEAN.replace(",buy,", ",DEAL_TYPE_BUY,").replace(",out,", ",DEAL_ENTRY_OUT,"),
     "a symbol in two cases": CLEAN.replace("EURUSD,sell", "eurusd,sell"),
+    "a symbol typed otherwise once": CLEAN.replace("3,EURUSD", "3,\uff25URUSD."),
     "a comment with a stray quote": CLEAN.replace("balance\n", "balance,comment\n").replace("4997.00", '4997.00,"hm'),
     "no balances": without_column(CLEAN, "balance"),
     "no deposit row": HEADER + "".join(ROWS),

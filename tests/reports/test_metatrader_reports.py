@@ -4,6 +4,7 @@ import zipfile
 from datetime import timedelta
 
 import openpyxl
+import pandas as pd
 import pytest
 
 from tradesim.errors import TradesimError
@@ -87,6 +88,12 @@ def test_the_python_packages_codes(tmp_path):
     assert (m.initial_deposit, m.total_net_profit, m.short_trades, m.long_trades) == (3_000, 16, 2, 0)
     assert (m.shortest_holding_time, m.maximal_holding_time) == (timedelta(hours=1), timedelta(hours=4))
     assert listed.deals.details.reason.tolist() == ["order", "order", "stop", "target"]
+
+
+def test_the_python_packages_dataframe(tmp_path):
+    (path := tmp_path / "deals.csv").write_text(PYTHON)
+    frame = pd.read_csv(path).assign(time=lambda deals: pd.to_datetime(deals.time, unit="s"))
+    assert read_deal_list(frame).metrics == read_deal_list(path).metrics
 
 
 def test_codes_from_anywhere_else_are_not_guessed(tmp_path):

@@ -1,9 +1,7 @@
 """Looking into files: a deal list, or bars."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
@@ -23,11 +21,9 @@ if TYPE_CHECKING:
     from tradesim.api.markets import Source
 
 
-def read_deals(
-    file: str | os.PathLike[str], *, deposit: float | None = None, date_order: str | None = None
-) -> DealReport:
+def read_deals(file: "Source", *, deposit: float | None = None, date_order: str | None = None) -> DealReport:
     """Return the figures of MetaTrader's report of a test or an account, or of a list of deals."""
-    return DealReport(read_deal_list(Path(file).expanduser(), deposit=deposit, date_order=date_order))
+    return DealReport(read_deal_list(file, deposit=deposit, date_order=date_order))
 
 
 @dataclass(frozen=True, eq=False)

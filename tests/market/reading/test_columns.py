@@ -78,6 +78,7 @@ def test_databentos_billionths_become_prices(read):
     ("header", "row", "order"),
     [
         (None, "{s},{o},{h},{l},{c},{m},{v},3", "time,open,high,low,close,skip,volume"),
+        ("close_time,open,high,low,close,volume", "{t},{o},{h},{l},{c},{v}", "time,open,high,low,close,volume"),
         (None, "{s},{v},{c},{h},{l},{o}", "time, volume, close, high, low, open"),
         (None, "2024\t2\t6\t{n}\t0\t{o}\t{h}\t{l}\t{c}\t{v}", "year,month,day,hour,minute,open,high,low,close,volume"),
         (

@@ -44,6 +44,15 @@ def test_a_bad_stretch_stops_only_the_tests_that_touch_it(step):
         backtest(frame, start="2021-01-05")
 
 
+@pytest.mark.parametrize("typed", ["2021-12-01", "2031-03-01", "2021-01-05"])
+def test_a_mistyped_date_costs_its_own_row_alone(typed):
+    frame = history().reset_index(names="Date")
+    frame.loc[40, "Date"] = pd.Timestamp(typed)
+    bars = read_bars(frame)
+    assert bars.close.tolist() == frame.Close.drop(40).tolist()
+    assert bars.repairs[0].startswith(f"left out row 41: {typed}")
+
+
 def test_real_trading_below_zero_is_never_stepped_over():
     frame = history()
     frame.iloc[30, :4] = [frame.Open.iloc[30], 90, -12, -9]
@@ -71,6 +80,12 @@ def test_the_rounding_of_adj_close_does_not_become_price_moves():
     factor = read_bars(frame).close / frame.Close.to_numpy()
     assert factor[:100] == pytest.approx(factor[0], rel=1e-12)
     assert (factor[0], factor[100:].tolist()) == (pytest.approx(0.98, abs=2e-5), [1] * 200)
+
+
+def test_single_precision_noise_in_adj_close_is_no_dividend():
+    frame, noise = history(), np.random.default_rng(0).normal(1, 5e-7, 300)
+    frame["Adj Close"] = frame.Close * np.where(np.arange(300) < 100, 0.9999, 1) * noise
+    assert "shows 1 split or dividend" in read_bars(frame).repairs[0]
 
 
 def test_an_adj_close_that_shows_nothing_or_one_wrong_cell_changes_nothing():

@@ -1,24 +1,19 @@
 """Bar files as traders have them. One reader, driven by what columns mean and how dates are spelled."""
 
-import os
 import re
-import sys
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from tradesim.errors import TradesimError
 from tradesim.market.bars import DAY, Bars
 from tradesim.market.mending import mend_bars
-from tradesim.market.reading.frames import frame_grid
 from tradesim.market.reading.layout import Layout, find_layout
 from tradesim.market.reading.ordering import put_in_order
 from tradesim.market.reading.prices import adjust_prices, check_prices, drop_filler
 from tradesim.market.reading.rows import Rows, barred_stretches, check_cells, list_bad_rows, read_values, take_extra
-from tradesim.market.reading.sources import read_grid
+from tradesim.market.reading.sources import Source, read_grid
 from tradesim.market.reading.spreads import read_spread
 from tradesim.market.reading.stamps import read_stamps
 from tradesim.market.reading.symbols import named_symbol, stated_symbol
@@ -27,14 +22,11 @@ from tradesim.market.timeframes import find_timeframe, parse_timeframe, resample
 from tradesim.market.zones import UTC_ZONE, Zone, parse_zone
 from tradesim.text import counted
 
-if TYPE_CHECKING:
-    import pandas
-
 __all__ = ["read_bars"]
 
 
 def read_bars(
-    source: "str | os.PathLike[str] | pandas.DataFrame",
+    source: Source,
     *,
     timezone: str | None = None,
     timeframe: str | None = None,
@@ -53,14 +45,8 @@ def read_bars(
     date_order = date_order and date_order.lower()
     if date_order not in (None, "dmy", "mdy"):
         raise TradesimError(f"Unknown date order {date_order!r}. Give dmy (31/01/2024) or mdy (01/31/2024).")
-    if isinstance(source, str | os.PathLike):
-        grid = read_grid(Path(source).expanduser())
-    elif "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].DataFrame):
-        grid = frame_grid(source)
-    else:
-        raise TradesimError(f"Bars are read from a path or a pandas DataFrame, not from {type(source).__name__}.")
     names = column_order.split(",") if isinstance(column_order, str) else column_order or ()
-    layout = find_layout(grid, [name.strip() for name in names], columns, date_order)
+    layout = find_layout(read_grid(source), [name.strip() for name in names], columns, date_order)
     filed, bars = _read(layout, zone, date_order, refuse=as_filed)
 
     def at_timeframe(own: Bars) -> Bars:

@@ -173,11 +173,15 @@ def _time_columns(
     others = [at for at in range(len(titles)) if at not in taken and at not in named]
     # An index that was saved with no name, or with yfinance's "Price".
     unnamed = [] if named else [at for at in others if _key(titles[at]) in ("", "price", "index", "unnamed")]
+    # The time of a bar's close, high or low would pass for that of its open.
+    others = [at for at in others if not re.search("close|^end|end$|high|low", _key(titles[at]))]
     stamps = _best_stamps(sample.rows, named) or _best_stamps(sample.rows, others + named, numeric=False)
     if stamps := stamps or _best_stamps(sample.rows, unnamed):
         return stamps
     if not named:
-        raise TradesimError(f"{sample.grid.name} has no column of dates. Its columns are {_listed(titles)}. {_ASK}")
+        raise TradesimError(
+            f"{sample.grid.name} has no column of dates when bars open. Its columns are {_listed(titles)}. {_ASK}"
+        )
     return {"stamp": named[0]}  # Dates that cannot be read get their own message later, with the line.
 
 

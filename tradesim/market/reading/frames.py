@@ -3,16 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from tradesim.errors import TradesimError
 from tradesim.market.reading.table import Column, Grid, Row, Table, cell_texts, check_limits
-
-if TYPE_CHECKING:
-    import pandas
 
 FRAME_NAME = "the DataFrame"
 _BATCH_ROWS = 128
@@ -48,8 +45,12 @@ def arrow_grid(path: Path, *, is_parquet: bool) -> Grid:
     return TypedGrid(path.name, row_noun="row", titles=titles, columns=list(map(_plain, table.columns)))
 
 
-def frame_grid(frame: "pandas.DataFrame") -> Grid:
+def frame_grid(frame: object) -> Grid:
     """Return a DataFrame's grid. The index counts as columns, since the times are usually there."""
+    import pandas
+
+    if not isinstance(frame, pandas.DataFrame):
+        raise TradesimError(f"Give a path or a pandas DataFrame, not {type(frame).__name__}.")
     check_limits(FRAME_NAME, rows=len(frame), columns=frame.shape[1])
     named: list[tuple[Any, Any]] = [
         (label, frame.index.get_level_values(level)) for level, label in enumerate(frame.index.names)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tradesim.arrays import Ints
+from tradesim.arrays import Flags, Ints
 from tradesim.market.bars import HOUR, format_time
 from tradesim.market.reading.rows import Rows
 from tradesim.market.zones import Zone
@@ -43,6 +43,12 @@ def _in_utc(rows: Rows, zone: Zone) -> Ints:
     return np.where(again, latest, earliest)
 
 
+def _strays(instants: Ints) -> Flags:
+    """Return the rows whose time does not lie between those of their neighbours, which are in order."""
+    before, own, after = instants[:-2], instants[1:-1], instants[2:]
+    return np.pad((before < after) & ((own < before) | (own > after)), 1)
+
+
 def _drop_duplicates(rows: Rows) -> None:
     instants = _instants(rows)
     order = np.argsort(instants, kind="stable")
@@ -52,9 +58,10 @@ def _drop_duplicates(rows: Rows) -> None:
     differs = np.any([values[first] != values[second] for values in columns], axis=0)
     # Where downloads were joined, the earlier copy of a bar may be unfinished.
     volume, open_ = rows.values["volume"], rows.values["open"]
-    finished = (open_[second] == open_[first]) & (volume[second] > volume[first])
-    finished &= ~np.isin(first, second) & ~np.isin(second, first)
-    dropped, kept = np.where(finished, first, second), np.where(finished, second, first)
+    prefer_second = (open_[second] == open_[first]) & (volume[second] > volume[first])
+    prefer_second |= _strays(instants)[first]
+    prefer_second &= ~np.isin(first, second) & ~np.isin(second, first)
+    dropped, kept = np.where(prefer_second, first, second), np.where(prefer_second, second, first)
     twin = np.full(len(rows), -1)
     twin[dropped[differs]] = rows.table.lines[rows.index[kept[differs]]]
     exact = np.isin(np.arange(len(rows)), dropped) & (twin < 0)
@@ -80,6 +87,9 @@ def _sort(rows: Rows) -> None:
     open_, _, _, close = rows.prices()
     # Sorting mends files joined in the wrong order. Where it tears the prices apart instead, the dates are wrong.
     if abs(open_[order][1:] - close[order][:-1]).sum() > 1.5 * abs(open_[1:] - close[:-1]).sum():
+        if (np.diff(_instants(rows)[~(strays := _strays(_instants(rows)))]) > 0).all():
+            rows.drop_bad(strays, lambda at: f"{format_time(rows.time[at])} is out of order, yet the prices run on")
+            return
         raise rows.error(
             late[0],
             f"{format_time(rows.time[late[0]])} is out of order after {format_time(rows.time[late[0] - 1])}, yet the "

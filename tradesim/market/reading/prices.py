@@ -52,7 +52,8 @@ def adjust_prices(rows: Rows) -> Floats | None:
     if len(known) < 2:
         return None
     # A step must exceed the rounding of both columns, or the rounding would become moves that a rule could trade.
-    noise = 2e-7 + _last_digit(adjusted[known]) / adjusted[known] + _last_digit(close[known]) / close[known]
+    # Yahoo's own arithmetic adds some millionths.
+    noise = 5e-6 + _last_digit(adjusted[known]) / adjusted[known] + _last_digit(close[known]) / close[known]
     ratio = np.pad(np.log(adjusted[known]) - np.log(close[known]), 1, "edge")
     ratio = np.median([ratio[:-2], ratio[1:-1], ratio[2:]], axis=0)  # One wrong cell is no split.
     firsts = np.flatnonzero(np.r_[True, abs(np.diff(ratio)) > noise[1:] + noise[:-1]])

@@ -3,11 +3,12 @@
 import gzip
 import io
 import lzma
+import os
 import re
 import zipfile
 import zlib
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -15,9 +16,13 @@ from charset_normalizer import from_bytes
 
 from tradesim.errors import TradesimError
 from tradesim.market.reading.delimited import HEAD_BYTES, text_grid
-from tradesim.market.reading.frames import arrow_grid
+from tradesim.market.reading.frames import arrow_grid, frame_grid
 from tradesim.market.reading.table import Grid, check_limits, shortened
 
+if TYPE_CHECKING:
+    import pandas
+
+Source: TypeAlias = "str | os.PathLike[str] | pandas.DataFrame"
 _TERMINAL_FILE = "is MetaTrader's own history file. Export the bars as CSV (View > Symbols > Bars, or History Center)."
 _REFUSED_SUFFIXES = {
     **dict.fromkeys((".hst", ".hcc", ".hc", ".fxt", ".tkc"), _TERMINAL_FILE),
@@ -27,8 +32,11 @@ _KINDS = "Give a CSV, xlsx, Parquet or Feather file, or MetaTrader's HTML report
 _DAMAGED = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError)
 
 
-def read_grid(path: Path) -> Grid:
-    """Return the cells of a file, whose kind is told by its first bytes."""
+def read_grid(source: Source) -> Grid:
+    """Return the cells of a DataFrame, or of a file, whose kind is told by its first bytes."""
+    if not isinstance(source, str | os.PathLike):
+        return frame_grid(source)
+    path = Path(source).expanduser()
     name = path.name
     try:
         if not path.is_file():

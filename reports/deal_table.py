@@ -1,7 +1,6 @@
 """Finding the table of deals in a file: by its English titles, or as MetaTrader lays it out in any language."""
 
 import itertools
-import os
 import re
 from collections.abc import Iterable
 
@@ -24,9 +23,7 @@ METATRADER_5_TITLES = {
 
 def read_deal_table(source: Source) -> Table:
     """Return the deals' rows as text, by the meaning of each column."""
-    if isinstance(source, str | os.PathLike) and os.path.isfile(source) and os.path.getsize(source) > MAX_BYTES:
-        raise TradesimError(f"{source} is over the limit of {MAX_BYTES >> 20} MiB. Export a shorter span.")
-    grid = read_grid(source)
+    grid = read_grid(source, MAX_BYTES)
     rows, missing, width = grid.rows(), list(REQUIRED), 0
     for line, cells in rows:
         meanings = list(map(_meaning, cells))

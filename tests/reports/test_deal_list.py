@@ -131,7 +131,7 @@ def test_refusals_name_the_cause(read, message):
 
 def test_a_file_over_the_limit_is_refused(read, monkeypatch):
     monkeypatch.setattr(deal_table, "MAX_BYTES", 100)
-    with pytest.raises(TradesimError, match="over the limit"):
+    with pytest.raises(TradesimError, match="more than the limit"):
         read(CLEAN)
 
 

@@ -83,7 +83,7 @@ def test_the_rounding_of_adj_close_does_not_become_price_moves():
 
 
 def test_single_precision_noise_in_adj_close_is_no_dividend():
-    frame, noise = history(), np.random.default_rng(0).normal(1, 5e-7, 300)
+    frame, noise = history() / 3, np.random.default_rng(0).normal(1, 5e-7, 300)
     frame["Adj Close"] = frame.Close * np.where(np.arange(300) < 100, 0.9999, 1) * noise
     assert "shows 1 split or dividend" in read_bars(frame).repairs[0]
 

@@ -50,7 +50,7 @@ def frame_grid(frame: object) -> Grid:
     import pandas
 
     if not isinstance(frame, pandas.DataFrame):
-        raise TradesimError(f"Give a path or a pandas DataFrame, not {type(frame).__name__}.")
+        raise TradesimError(f"Tables are read from a path or a pandas DataFrame, not from {type(frame).__name__}.")
     check_limits(FRAME_NAME, rows=len(frame), columns=frame.shape[1])
     named: list[tuple[Any, Any]] = [
         (label, frame.index.get_level_values(level)) for level, label in enumerate(frame.index.names)

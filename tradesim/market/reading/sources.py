@@ -32,7 +32,7 @@ _KINDS = "Give a CSV, xlsx, Parquet or Feather file, or MetaTrader's HTML report
 _DAMAGED = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError)
 
 
-def read_grid(source: Source) -> Grid:
+def read_grid(source: Source, most_bytes: int | None = None) -> Grid:
     """Return the cells of a DataFrame, or of a file, whose kind is told by its first bytes."""
     if not isinstance(source, str | os.PathLike):
         return frame_grid(source)
@@ -43,7 +43,7 @@ def read_grid(source: Source) -> Grid:
             raise TradesimError(f"{path} {'is not a file' if path.exists() else 'does not exist'}. {_KINDS}")
         if path.suffix.lower() in _REFUSED_SUFFIXES:
             raise TradesimError(f"{name} {_REFUSED_SUFFIXES[path.suffix.lower()]}")
-        check_limits(name, size=path.stat().st_size)
+        check_limits(name, size=path.stat().st_size, most_bytes=most_bytes)
         with path.open("rb") as file:
             signature = file.read(4)
         if signature in (b"PAR1", b"ARRO", b"FEA1"):
@@ -51,26 +51,27 @@ def read_grid(source: Source) -> Grid:
         if signature == b"\xd0\xcf\x11\xe0":
             return _sheet_grid(name, path.read_bytes())
         if signature in (b"PK\x03\x04", b"PK\x05\x06"):
-            return _zip_grid(path)
-        # numpy fills a large array three times as fast as Python fills bytes.
-        return _decoded_grid(name, _gunzipped(path) if signature[:2] == b"\x1f\x8b" else np.fromfile(path, "B").data)
+            return _zip_grid(path, most_bytes)
+        if signature[:2] == b"\x1f\x8b":
+            return _decoded_grid(name, _gunzipped(path, most_bytes))
+        return _decoded_grid(name, np.fromfile(path, "B").data)  # Three times as fast as Python fills bytes.
     except (*_DAMAGED, pa.ArrowException) as error:
         raise TradesimError(f"Cannot read {name}: it is damaged, cut short or encrypted.") from error
     except OSError as error:
         raise TradesimError(f"Cannot read {path}: {error.strerror or error}.") from error
 
 
-def _gunzipped(path: Path) -> memoryview:
+def _gunzipped(path: Path, most_bytes: int | None) -> memoryview:
     with gzip.open(path) as file:
         while file.read(1 << 22):  # Measured before it is kept: a gzip file does not state its size.
-            check_limits(path.name, size=file.tell())
+            check_limits(path.name, size=file.tell(), most_bytes=most_bytes)
         file.seek(0)
         return memoryview(file.read())
 
 
-def _zip_grid(path: Path) -> Grid:
+def _zip_grid(path: Path, most_bytes: int | None) -> Grid:
     with zipfile.ZipFile(path) as archive:
-        check_limits(path.name, size=sum(member.file_size for member in archive.infolist()))
+        check_limits(path.name, size=sum(member.file_size for member in archive.infolist()), most_bytes=most_bytes)
         names = [name for name in archive.namelist() if name[-1:] != "/" and PurePosixPath(name).name[:1] != "."]
         if {"[Content_Types].xml", "mimetype"} & set(names):
             return _sheet_grid(path.name, _in_utf8(archive))

@@ -69,10 +69,10 @@ class Table:
         return shortened(cell_texts(self.columns[meaning].slice(int(row), 1))[0])
 
 
-def check_limits(name: str, *, rows: int = 0, columns: int = 0, size: int = 0) -> None:
-    advice = "Export a shorter span or longer bars."
-    if size > MAX_BYTES:
-        raise TradesimError(f"{name} holds more than the limit of {MAX_BYTES / 1024**3:g} GiB. {advice}")
+def check_limits(name: str, *, rows: int = 0, columns: int = 0, size: int = 0, most_bytes: int | None = None) -> None:
+    advice, most_bytes = "Export a shorter span.", most_bytes or MAX_BYTES
+    if size > most_bytes:
+        raise TradesimError(f"{name} holds more than the limit of {most_bytes >> 20:,} MiB. {advice}")
     if rows > MAX_ROWS:
         raise TradesimError(f"{name} has {rows:,} rows, and the limit is {MAX_ROWS:,}. {advice}")
     if columns > MAX_COLUMNS:

@@ -309,3 +309,9 @@ def test_the_check_leaves_a_strategys_log_as_one_run_wrote_it(market, folder):
 def test_every_job_refuses_it(folder, job):
     with pytest.raises(TradesimError, match="Mine reads the future"):
         job(written(folder, FROM_THE_FEED, centred=True))
+
+
+@pytest.mark.parametrize(("study", "options"), [(tradesim.tune, {"trials": 2}), (tradesim.walk_forward, {"folds": 2})])
+def test_a_study_ends_if_any_of_its_settings_reads_the_future(folder, study, options):
+    with pytest.raises(LookAhead):
+        study("EURUSD.csv", strategy=Following, vary={"ahead": [0, 1]}, **options)

@@ -37,7 +37,7 @@ def backtest_strategy(
     """
     from backtrader import Strategy
 
-    from tradesim.engines.cerebro import run_strategy
+    from tradesim.engines.cerebro import parameters_of, run_strategy
     from tradesim.strategies import find_strategy
 
     check_seed(seed)
@@ -46,7 +46,7 @@ def backtest_strategy(
         raise TradesimError(f"A strategy is a name, FILE.py:Class or a subclass of backtrader.Strategy, not {kind!r}.")
     span = dated_span(market, start, end)
     market.check(span)
-    defaults, given = kind.params._getpairs(), dict(parameters or {})
+    defaults, given = parameters_of(kind), dict(parameters or {})
     if seed is not None and "seed" in defaults:
         given.setdefault("seed", seed)
     is_long = shows_progress(span, progress)

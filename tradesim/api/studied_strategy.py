@@ -10,10 +10,10 @@ from typing import Any
 import backtrader as bt
 
 from tradesim.account.books import read_run
-from tradesim.engines.cerebro import Broker, run_strategy
-from tradesim.engines.cerebro.running import _check_parameters as check_parameters
-from tradesim.errors import TradesimError
+from tradesim.engines.cerebro import check_parameters, parameters_of, play_strategy, run_strategy
+from tradesim.errors import LookAhead, TradesimError
 from tradesim.market.market import Market
+from tradesim.plugins import blamed_on
 from tradesim.progress import Progress
 from tradesim.results import Run
 from tradesim.strategies import BUILT_IN, find_strategy
@@ -42,14 +42,14 @@ class StudiedStrategy:
         self._fixed = dict(parameters)
         with self._loaded() as kind:
             check_parameters(kind, parameters)
-            self.is_random = "seed" in kind.params._getkeys() and "seed" not in parameters
+            self.is_random = "seed" in parameters_of(kind) and "seed" not in parameters
 
     def identity(self) -> list[object]:
         return [self._digest, self._fixed]
 
     def settings(self, values: Values) -> Values:
         with self._loaded() as kind:
-            return {**kind.params._getpairs(), **self._fixed, **values}
+            return {**parameters_of(kind), **self._fixed, **values}
 
     def changes(self, values: Values) -> Values:
         return self._fixed | values
@@ -71,6 +71,8 @@ class StudiedStrategy:
             for index, values in enumerate(candidates):
                 try:
                     scores[index] = sharpe_per_bar(equity_changes(self._run(kind, market, span, values, seed)))
+                except LookAhead:
+                    raise
                 except TradesimError as error:
                     refused.append(f"{spelled(values)}: {error}")
                 progress.advance("Choosing parameters", index + 1, len(candidates))
@@ -99,30 +101,22 @@ class StudiedStrategy:
         return Outcome({"chosen": values, "early_score": early, "score": score}, trial_sketch(market, validation, run))
 
     def trade(self, market: Market, span: range, fitted: Outcome, seed: int, balance: float) -> Leg:
-        brokers: list[Broker] = []
         with self._loaded() as kind:
-
-            def start(strategy: Any) -> None:
-                brokers.append(strategy.broker)  # Only its account knows the peak that equity reached inside a bar.
-                kind.start(strategy)
-
-            subclass: Any = type(kind)
-            watched = subclass(kind.__name__, (kind,), {"start": start, "__module__": __name__})
-            try:
-                run = self._run(watched, funded(market, balance), span, fitted.values["chosen"], seed)
-            except TradesimError:
-                # Orders that all round to nothing are a mistake in a backtest. Here, losses can have shrunk them.
-                is_poorer = brokers and brokers[-1].closed_out and balance < market.terms.deposit
-                if not is_poorer or brokers[-1].ledger.desk.account["deal_count"]:
-                    raise
-                run = read_run(market, brokers[-1].ledger.desk.book)
-        return leg_of(run, brokers[-1].ledger.desk.account)
+            parameters = self._parameters(fitted.values["chosen"], seed)
+            broker = play_strategy(funded(market, balance), span, kind, parameters)
+        desk = broker.ledger.desk
+        # Orders that all round to nothing are a mistake in a backtest. Here, losses can have shrunk them.
+        if balance < market.terms.deposit and not desk.account["deal_count"]:
+            return leg_of(_whole(read_run(market, desk.book), span, kind), desk.account)
+        with blamed_on(kind.__name__):
+            run = broker.result()
+        return leg_of(_whole(run, span, kind), desk.account)
 
     def _run(self, kind: type[Any], market: Market, span: range, values: Values, seed: int) -> Run:
-        run = run_strategy(market, span, kind, {**({"seed": seed} if self.is_random else {}), **self._fixed, **values})
-        if len(run.time) != len(span):
-            raise TradesimError(f"{kind.__name__} stopped its run early, and a study needs every bar.")
-        return run
+        return _whole(run_strategy(market, span, kind, self._parameters(values, seed)), span, kind)
+
+    def _parameters(self, values: Values, seed: int) -> Values:
+        return {**({"seed": seed} if self.is_random else {}), **self._fixed, **values}
 
     @contextmanager
     def _loaded(self) -> Iterator[type[Any]]:
@@ -133,3 +127,10 @@ class StudiedStrategy:
                     yield find_strategy(name)
             else:
                 yield self._source
+
+
+def _whole(run: Run, span: range, kind: type[Any]) -> Run:
+    """Return a run, unless the strategy stopped it before the end of its span."""
+    if len(run.time) != len(span):
+        raise TradesimError(f"{kind.__name__} stopped its run early, and a study needs every bar.")
+    return run

@@ -14,7 +14,7 @@ from functools import partial
 from multiprocessing import Pipe, connection
 from typing import Any
 
-from tradesim.errors import TradesimError
+from tradesim.errors import LookAhead, TradesimError
 from tradesim.progress import SILENT, Progress
 from tradesim.workspace.container import Arrays
 
@@ -33,6 +33,8 @@ class Outcome:
 @dataclass(frozen=True)
 class Failure:
     cause: str
+    reads_the_future: bool = False
+    """It ends the study: a search would go on to pick a trial in which the check missed the same fault."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +50,7 @@ class Job:
             with redirect_stdout(sys.stderr):  # A user's code may print, and standard output is the report's.
                 return self.work(progress)
         except TradesimError as error:
-            return Failure(str(error))
+            return Failure(str(error), isinstance(error, LookAhead))
         except Exception as error:  # One job's fault must not sink the others.
             return Failure(f"{type(error).__name__}: {error}")
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from importlib.metadata import version
 from typing import NamedTuple
 
-from tradesim.errors import TradesimError
+from tradesim.errors import LookAhead, TradesimError
 from tradesim.market.market import Market
 from tradesim.progress import Progress
 from tradesim.replay.marks import comparable_costs, costs_digest
@@ -98,4 +98,6 @@ def run_and_store(
     for job, outcome in executor.run(jobs, progress):
         if isinstance(outcome, Outcome):
             job_shelf(workspace).add(market.name, job.id, JobCard(name=job.name, values=outcome.values), outcome.arrays)
+        elif outcome.reads_the_future:
+            raise LookAhead(outcome.cause)
         yield job, outcome

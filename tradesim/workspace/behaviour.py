@@ -96,7 +96,8 @@ def _signs_until(time: Ints) -> Floats:
     """Return the running sum of the minutes' signs at each time."""
     minute, second = np.divmod(time % (_SIGNED_MINUTES * MINUTE), MINUTE)
     sums = _running_signs()
-    return sums[minute] + (sums[minute + 1] - sums[minute]) * second / MINUTE
+    between: Floats = sums[minute] + (sums[minute + 1] - sums[minute]) * second / MINUTE
+    return between
 
 
 @cache

@@ -174,6 +174,3 @@ def check_parameters(strategy: type[bt.Strategy], parameters: Mapping[str, objec
         if name not in known:
             hint = suggestion(name, known) if known else "It takes none."
             raise TradesimError(f"{strategy.__name__} has no parameter {name!r}. {hint}")
-
-
-_check_parameters = check_parameters

@@ -46,6 +46,8 @@ def round_trip_pct(market):
         ("AVAX_USDC", "AVAXUSDC"),
         ("DOGEUSDm", "DOGEUSD"),
         ("BTCUSDC", "BTCUSD"),
+        ("UNI7083-USD", "UNI7083USD"),
+        ("C98-USD", "C98USD"),
     ],
 )
 def test_any_coin_against_a_dollar_is_known(name, found):
@@ -112,6 +114,16 @@ def test_backtrader_is_told_the_same_commission():
 def test_a_commission_that_cannot_be_right_is_refused(given):
     with pytest.raises(TradesimError, match="commission"):
         Terms.checked({"commission": given}, "Account")
+
+
+def test_a_commission_of_more_than_a_lot_is_worth_is_refused():
+    with pytest.raises(TradesimError, match=r"worth at most 0\.08.* in percent"):
+        load_market(walk(0.08, 6), symbol="DOGEUSD", commission=3.5)
+
+
+@pytest.mark.parametrize(("price", "points"), [(0.25, 1), (5, 1), (50, 2)])
+def test_a_cheap_share_in_cents_pays_only_its_price_step(price, points):
+    assert set(load_market(walk(price, 2), symbol="ACME", like="SHARE").tape["spread"]) == {points}
 
 
 def test_what_was_stored_without_the_fee_is_told_that_it_differs():

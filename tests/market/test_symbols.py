@@ -5,8 +5,10 @@ from support.markets import FLAT, long, make_bars, make_market, run_wishes, seco
 from tradesim.errors import TradesimError
 from tradesim.market.bars import DAY, MINUTE
 from tradesim.market.indicators import atr
+from tradesim.market.market import build_market
 from tradesim.market.reading import read_bars
 from tradesim.market.symbols import BUILT_IN, find_symbol
+from tradesim.market.terms import Terms
 from tradesim.settings import read_toml
 
 
@@ -64,6 +66,15 @@ def test_a_share_borrows_its_terms():
 def test_a_borrower_named_like_a_pair_keeps_its_own_currencies(name, like, currencies):
     symbol = find_symbol(name, like=like)
     assert (symbol.base, symbol.currency) == currencies
+
+
+@pytest.mark.parametrize(("name", "spread", "swap"), [("USDMXN", 900, -22.22), ("FIBER", 10, -8)])
+def test_an_exotic_pair_does_not_borrow_a_majors_costs(name, spread, swap):
+    """At 18, 0.05% is 900 points. A night at 8% a year on a lot of 100,000 dollars is 22.22."""
+    bars = make_bars([18, 18], times=["2024-01-08 12:00", "2024-01-09 12:00"])
+    market = build_market(bars, find_symbol(name, like="EURUSD"), Terms(deposit=100_000))
+    assert market.tape["open_spread"][0] == spread
+    assert run_wishes(market, long(), FLAT).deals.swap[-1] == swap
 
 
 def test_a_file_adds_a_symbol(from_toml):

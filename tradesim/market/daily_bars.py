@@ -89,7 +89,9 @@ def _hold_their_day(bars: Bars, days: _Days, alone: Flags) -> Flags:
     spans = (high - low > 0.7 * day_range) & (high - low > 1.5 * days.mean_range)
     wide = spans & full_day
     close_match = wide & (mismatch < 0.1 * day_range)
-    signs = ((sure, 3), (close_match, 3), (wide & (high - low > 0.9 * day_range), 4))
+    # With only a few bars to a day, a lively week can match three times by chance.
+    matches = 3 if bars.timeframe_seconds <= 2 * HOUR else 4
+    signs = ((sure, 3), (close_match, matches), (wide & (high - low > 0.9 * day_range), matches + 1))
     habit = np.logical_or.reduce([_trailing_sum(sign, _HABIT_DAYS) >= least for sign, least in signs])
     habit_begins = (sure | close_match) & _any_soon(habit, _HABIT_DAYS)
     recurs = _any_soon(_trailing_sum(sure | alone, _MONTH_DAYS) >= 4, _MONTH_DAYS)

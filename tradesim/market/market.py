@@ -99,21 +99,25 @@ class Market:
         start, end = times[0], times[-1] + self.bars.timeframe_seconds
         return [remark for remark in self.bars.remarks if remark.first_time < end and remark.last_time >= start]
 
-    def unknown_range_notes(self, deals: "Deals") -> list[str]:
-        """Return a note that counts the trades which met a bar whose range is unknown, if there are such bars."""
+    def unknown_range_trades(self, deals: "Deals") -> int:
+        """Count the trades that were open in a bar whose range is unknown."""
         unknown = self.tape["gap_to"] != NO_PRICE
         unknown[self._bars_at(self.fine["time"][self.fine["gap_to"] != NO_PRICE])] = True
         if deals.details is None or not unknown.any():
-            return []
+            return 0
         exits, so_far = ~deals.is_entry, np.r_[0, np.cumsum(unknown)]
         first, last = self._bars_at(deals.details.opened_time[exits]), self._bars_at(deals.time[exits])
         # An exit at a bar's open is made at a known price, before the range matters.
         at_open = (deals.details.reason[exits] == "order") & (deals.time[exits] == self.tape["time"][last])
-        concerned = int(np.count_nonzero(so_far[last + 1 - at_open] > so_far[first]))
+        return int(np.count_nonzero(so_far[last + 1 - at_open] > so_far[first]))
+
+    def unknown_range_notes(self, deals: "Deals") -> list[str]:
+        """Return a note with that count, unless it is zero."""
+        concerned, trades = self.unknown_range_trades(deals), int(np.count_nonzero(~deals.is_entry))
         if not concerned:
             return []
         return [
-            f"{concerned:,} of {counted(int(exits.sum()), 'trade')} met a bar whose high and low are unknown. There, "
+            f"{concerned:,} of {counted(trades, 'trade')} met a bar whose high and low are unknown. There, "
             "orders fill only at prices known to have traded, and a stop only at the next such price."
         ]
 

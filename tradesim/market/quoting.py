@@ -14,6 +14,8 @@ _MOST_POINTS_IN_A_PRICE = 10**10
 """Leaves room for the largest position in the kernel's 64 bits."""
 _MOST_FIGURES = 7
 """The significant figures of the lowest price that are kept. Adjusted prices have no last digit."""
+_WIDEST_FLOOR_SHARE = 0.002
+"""Of the lowest price: the most that a share's least spread may be."""
 _SAMPLED_BARS = 5_000
 _USUAL_ORDER_WORTH, _LARGEST_ORDER_WORTH = 5_000, 20_000
 """The most that an order is worth at the median price, and at the highest."""
@@ -33,7 +35,8 @@ def _with_own_digits(symbol: Symbol, bars: Bars) -> Symbol:
     digits = _own_digits(bars, least=symbol.digits)
     if is_from_a_broker(bars) and digits <= symbol.digits + 1:
         return symbol.with_digits(digits) if digits > symbol.digits else _as_the_broker_quotes(symbol, bars)
-    if digits == symbol.digits and not symbol.exchange_fee_pct:
+    floor_is_slight = symbol.spread_points * symbol.point <= _WIDEST_FLOOR_SHARE * bars.low.min()
+    if digits == symbol.digits and floor_is_slight and not symbol.exchange_fee_pct:
         return symbol
     # A floor in money would swamp the percentage at a low price.
     return symbol.with_digits(digits).model_copy(update={"spread_points": 0})

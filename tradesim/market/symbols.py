@@ -20,12 +20,13 @@ CURRENCIES = f"{MAJORS}|SEK|NOK|DKK|PLN|HUF|CZK|TRY|ZAR|MXN|SGD|HKD|CNH|CNY|ILS|
 _NO_COINS = (
     f"{CURRENCIES}|AED|ARS|CLP|COP|EGP|IDR|ISK|KES|KRW|KWD|KZT|MYR|NGN|PEN|PHP|PKR|QAR|RON|SAR|TWD|UAH|VND"
     "|XAU|XAG|XPT|XPD|XCU|XAL|XNI|XPB|XZN|XTI|XBR|XNG|GOLD|SILVER|COPPER|WTI|WTICO|BCO|BRENT|USO|UKO|(US|UK)?OIL|NATGAS"
-    r"|CORN|WHEAT|SOYBN|SUGAR|SPX|NSX|UDX|[A-Z]+\d\d+Y?|.+(IDX|CMD|US)"
+    r"|CORN|WHEAT|SOYBN|SUGAR|SPX|NSX|UDX|[A-Z]{2,}(\d\d\d?Y?|2000)|.+(IDX|CMD|US)"
 )
 """What else brokers quote against the dollar: currencies, commodities, indices and bonds."""
 _COIN = re.compile(rf"([A-Z0-9]{{1,20}}USD[TC]|(?!(?:{_NO_COINS})USD)[A-Z0-9]{{1,20}}USD)M?")
 _CAUTIOUS = {"rollover_spread_factor": 6, "swap_long_pct": -8, "swap_short_pct": -8}
 """For the costs that a new symbol leaves out: the dearest that a built-in one has, coins aside."""
+_EXOTIC_COSTS = {**_CAUTIOUS, "spread_pct": 0.05, "swap_long_points": 0, "swap_short_points": 0}
 _COIN_COSTS = ("exchange_fee_pct", "swap_long_pct", "swap_short_pct", "triple_swap_day")
 _LOT_KEYS = {"contract_size", "lot_step", "min_lots", "lot_limit", "order_lots"}
 
@@ -137,6 +138,9 @@ def _borrowed(row: Mapping[str, Any], name: str) -> dict[str, Any]:
     """Another symbol's terms. A name such as USDMXN keeps its own currencies, or profit would be in the wrong one."""
     pair = re.fullmatch(rf"(?:({CURRENCIES})|[A-Z]{{3}})({CURRENCIES})", _spellings(name)[-1])
     borrowed = {**row, "aliases": (), **({"base": pair[1], "currency": pair[2]} if pair else {})}
+    if pair and pair[1] and row.get("base") and not re.fullmatch(f"({MAJORS}){{2}}", pair[0]):
+        # A major pair's points are next to nothing on a peso or a rand.
+        borrowed |= _EXOTIC_COSTS
     if row.get("exchange_fee_pct") and row.get("digits_from_file"):
         # One coin's lots and least spread say nothing of another's, whose price may be a millionth of it.
         borrowed |= {"spread_points": 0, "lots_from_file": True}

@@ -45,13 +45,19 @@ def _mark_unknown_ranges(tape: Records, bars: Bars, symbol: Symbol) -> None:
 
 
 def check_sizes(tape: Records, fine: Records, symbol: Symbol, terms: Terms) -> None:
-    """Refuse terms that would take a price below zero, or a sum out of range."""
+    """Refuse terms that would take a price below zero, cost more than they buy, or take a sum out of range."""
     if terms.slippage >= tape["low"].min():
         raise TradesimError(f"--slippage {terms.slippage} is more points than the whole price of {symbol.name}.")
     widest = max(int(records["spread"].max(initial=0)) for records in (tape, fine))
     swap = max(map(abs, terms.swap or (symbol.swap_long_points, symbol.swap_short_points)))
     points = int(tape["high"].max()) + widest + terms.slippage + swap * int(tape["swap_nights"].sum())
     cents = 100 * symbol.contract_size * symbol.point * float(np.nanmax(tape["rate"], initial=0))
+    lot_worth = int(tape["high"].max()) * cents / 100
+    if 0 < lot_worth < terms.commission:
+        raise TradesimError(
+            f"--commission {terms.commission:g} is money for each lot, but a lot of {symbol.name} is worth at most "
+            f"{lot_worth:.3g} {terms.currency}. Give it in percent of the deal, such as --commission 0.05%."
+        )
     if symbol.lot_limit * max(points / symbol.lot_step, points * cents, 100 * terms.commission) > _MAX_AMOUNT:
         raise TradesimError(
             f"A position of {symbol.lot_limit:g} lots of {symbol.name} is too large to count exactly. Check --rate, "

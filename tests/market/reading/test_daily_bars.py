@@ -6,6 +6,7 @@ import pytest
 
 from tradesim.api.markets import load_market
 from tradesim.market.bars import DAY
+from tradesim.market.daily_bars import mend_daily_bars
 from tradesim.market.reading import read_bars
 from tradesim.market.synthetic import plant
 
@@ -81,9 +82,11 @@ def test_a_fault_that_comes_once_a_week_is_mended():
     assert len(read_bars(frame).unknown_ranges) == 7
 
 
-def test_no_real_coin_is_mended(real_data):
+@pytest.mark.parametrize("timeframe", ["H1", "H4"])
+def test_no_real_coin_is_mended(real_data, timeframe):
     for path in (real_data / "baskets" / "coins").iterdir():
-        assert repairs(read_bars(path)) == [], path.name
+        bars = read_bars(path, timeframe=timeframe, as_filed=True)
+        assert mend_daily_bars(bars) is bars, path.name
 
 
 @pytest.mark.parametrize("name", ["EURUSD", "GBPUSD"])

@@ -9,7 +9,7 @@ from tradesim.account.layout import NO_PRICE, QUOTE
 from tradesim.arrays import Ints, Records
 from tradesim.errors import TradesimError
 from tradesim.market import costs
-from tradesim.market.bars import HOUR, Bars, Remark, format_time
+from tradesim.market.bars import HOUR, Bars, format_time
 from tradesim.market.clock import Clock, read_clock
 from tradesim.market.conversion import Conversion, Rate, check_rates, conversion
 from tradesim.market.quoting import fitted, is_from_a_broker
@@ -82,7 +82,7 @@ class Market:
 
     def check(self, span: range) -> None:
         """Refuse a span that holds faulty bars, or that the conversion rates or the finer bars do not serve."""
-        for remark in self._remarks(span):
+        for remark in self.bars.remarks_on(span):
             if remark.stops:
                 raise TradesimError(remark.text)
         check_rates(self.conversion, self.bars, span)
@@ -91,13 +91,6 @@ class Market:
                 f"No bar from {format_time(self.bars.time[span.start])} to {format_time(self.end_time(span))} is "
                 f"made up by the bars of {self.detail_source}. --detail needs the span, broker and clock of --data."
             )
-
-    def _remarks(self, span: range) -> list[Remark]:
-        times = self.bars.time[span.start : span.stop]
-        if not len(times):
-            return []
-        start, end = times[0], times[-1] + self.bars.timeframe_seconds
-        return [remark for remark in self.bars.remarks if remark.first_time < end and remark.last_time >= start]
 
     def unknown_range_trades(self, deals: "Deals") -> int:
         """Count the trades that were open in a bar whose range is unknown."""
@@ -126,7 +119,7 @@ class Market:
 
     def notes(self, span: range) -> list[str]:
         """What a reader should know about these bars."""
-        notes = [remark.text for remark in self._remarks(span)]
+        notes = [remark.text for remark in self.bars.remarks_on(span)]
         notes += [f"{self.bars.source}: {repair}" for repair in self.bars.repairs]
         unsettled = int((self.tape["fine_count"][span.start : span.stop] == 0).sum())
         if self.detail_source and unsettled:

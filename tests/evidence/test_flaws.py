@@ -160,6 +160,16 @@ def test_no_order_fills_on_a_bad_tick(noise, columns):
     assert any("1 bad tick: 0.9 at 2020-02-12 04:00" in note for note in tested.backtest.notes)
 
 
+def test_a_feed_that_sticks_at_a_wrong_price_for_a_few_bars_is_left_out(noise):
+    noise.loc["2020-02-12 04:00":"2020-02-12 06:00", PRICES] = 0.9
+    assert len(read_bars(noise)) == COUNT - 3
+
+
+def test_a_bad_close_that_is_also_the_next_open_is_left_out(noise):
+    noise.loc["2020-02-12 04:00", "close"] = noise.loc["2020-02-12 05:00", "open"] = 0.9
+    assert len(read_bars(quoted(noise))) == COUNT - 2
+
+
 def test_a_shock_that_lasts_stays(noise):
     noise.loc["2020-02-12 05:00":, PRICES] -= 0.15
     noise.loc["2020-02-12 04:00", ["low", "close"]] = noise.open["2020-02-12 05:00"] + np.array([-0.1, 0])

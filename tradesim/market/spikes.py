@@ -48,8 +48,8 @@ def find_spikes(bars: Bars) -> Spikes:
     upper, lower = np.maximum(level, resumed), np.minimum(level, resumed)
     highest, lowest = np.maximum.accumulate(high[last], axis=1), np.minimum.accumulate(low[last], axis=1)
     size = np.maximum(highest - upper, lower - lowest)
-    is_far = np.maximum(high[last] - upper, lower - low[last]) > size / 3
-    fits = (size > _SPIKE_RANGES * usual[leaps, None]) & (upper - lower < size / 3) & is_far & is_far[:, :1]
+    starts_far, ends_far = (np.maximum(high[bar] - upper, lower - low[bar]) > size / 3 for bar in (last[:, :1], last))
+    fits = (size > _SPIKE_RANGES * usual[leaps, None]) & (upper - lower < size / 3) & starts_far & ends_far
     found = np.nonzero(fits)
 
     start, stop, size = leaps[found[0]], last[found] + 1, size[found]

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from tradesim.training.agent import Agent
     from tradesim.training.own_agent import OwnAgent
 
-NAMES = ("bac", "smac")
+NAMES = ("bac", "smac", "linear")
 ENTRY_POINT_GROUP = "tradesim.agents"
 
 AgentName: TypeAlias = "str | type[OwnAgent]"

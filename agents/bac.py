@@ -10,7 +10,7 @@ from torch.optim import Optimizer
 from tradesim.agents.layers import Stack
 from tradesim.agents.learner import ActorCritic
 from tradesim.agents.networks import LatentActor
-from tradesim.agents.settings import ARTICLE, ActorCriticSettings, Weight, Widths
+from tradesim.agents.settings import ARTICLE, CLASSIC, DEFAULT, ActorCriticSettings, Weight, Widths
 from tradesim.replay.memory import Batch
 from tradesim.training.agent import Agent, Task
 
@@ -56,8 +56,15 @@ class Temperature(nn.Module):
         return torch.sigmoid(-self.SHARPNESS * (self.errors[0] - lowest) / (highest - lowest + 1e-12))
 
 
-def behaviour_bonus(unfamiliarity: Tensor, temperature: Tensor | float, weight: float) -> Tensor:
-    return unfamiliarity * (weight * temperature / (unfamiliarity.max() + 1e-12))
+def critic_target(
+    reward: Tensor, alive: Tensor, twins: Tensor, unfamiliarity: Tensor, bonus: Tensor | float, discount: float
+) -> Tensor:
+    """Return the reward, plus the lower twin's value of the next action and that action's behaviour bonus.
+
+    The least familiar behaviour of the batch earns the whole ``bonus``.
+    """
+    future = twins.amin(0) + unfamiliarity * (bonus / (unfamiliarity.max() + 1e-12))
+    return reward + discount * alive * future
 
 
 def make_actor(settings: BacSettings, copies: int | None) -> LatentActor:
@@ -82,8 +89,8 @@ class Bac(ActorCritic):
             next_values, next_behaviour = self.targets(next_latent, batch.next_account, next_action)
             unfamiliarity = self.autoencoder(next_behaviour.index_select(0, self.better_critic())[0])
             temperature = self.temperature() if settings.adaptive_temperature else 0.5
-            future = next_values[..., 0].amin(0) + behaviour_bonus(unfamiliarity, temperature, settings.behaviour_bonus)
-            target = self.money_rewards(batch).sum(1) + settings.discount * batch.alive * future
+            reward, bonus = self.money_rewards(batch).sum(1), settings.behaviour_bonus * temperature
+            target = critic_target(reward, batch.alive, next_values[..., 0], unfamiliarity, bonus, settings.discount)
 
         # Both critics regress on it at the stored action, and train the encoder through the latent.
         embedding = actor.encoder(batch.market)
@@ -120,4 +127,4 @@ _ARTICLE = ARTICLE | {
     "round_updates": 1_954,  # The article's 500,000 samples.
 }
 
-BAC = Agent("bac", BacSettings, {"default": {}, "article": _ARTICLE}, make_actor, Bac)
+BAC = Agent("bac", BacSettings, {"default": DEFAULT, "classic": CLASSIC, "article": _ARTICLE}, make_actor, Bac)

@@ -34,7 +34,6 @@ class ActorCritic(Learner):
     def __init__(self, settings: ActorCriticSettings, task: Task, actor: LatentActor, channels: int) -> None:
         super().__init__()
         self.settings, self.task, self.actor = settings, task, actor
-        self.bar_risk = float(task.scaler.bar_risk[0])
         self.critics = TwinCritics(settings, channels)
         self.targets = copy.deepcopy(self.critics).requires_grad_(False)
         self.move_forecaster = Dense(settings.encoder_widths[-1], 1, gain=0.1)
@@ -58,19 +57,24 @@ class ActorCritic(Learner):
         settings = self.settings
         if settings.reward:  # The user's own replaces all three.
             return pad(batch.reward[:, None], (1, 1))
+        idle = (batch.after[:, LOTS] == 0) * batch.lot_range * (-settings.idle_penalty * batch.largest_lots)
+        if settings.forecast:  # All that is expected to be realised is the costs.
+            expected = [-settings.balance_reward * batch.costs, settings.equity_reward * batch.reward]
+            return torch.stack([*expected, idle / batch.bar_risk], dim=1)
         change = batch.after - batch.before
-        idle = (batch.after[:, LOTS] == 0) * batch.lot_range * (-settings.idle_penalty * self.task.rules.max_lots)
         rewards = [settings.balance_reward * change[:, BALANCE], settings.equity_reward * change[:, EQUITY], idle]
-        return torch.stack(rewards, dim=1) / self.bar_risk
+        return torch.stack(rewards, dim=1) / batch.bar_risk[:, None]
 
-    def encoder_loss(self, embedding: Tensor, batch: Batch) -> Tensor:
+    def encoder_loss(self, embedding: Tensor, batch: Batch) -> Tensor | float:
         """Forecast each bar's move, from as few inputs as will do.
 
         The market does not answer to actions, so a bar teaches its move directly, with none of their noise. And
         a few thousand bars are soon memorised unless each input must pay a rent that chance alone cannot.
         """
         settings = self.settings
-        move = (batch.lot_gain * (self.task.rules.max_lots / self.bar_risk)).clamp(-INPUT_LIMIT, INPUT_LIMIT)
+        if not (settings.move_forecast or settings.input_rent):
+            return 0.0
+        move = (batch.lot_gain * (batch.largest_lots / batch.bar_risk)).clamp(-INPUT_LIMIT, INPUT_LIMIT)
         forecast_loss = mse_loss(self.move_forecaster(embedding)[:, 0], move)
         # The rent starts low, so that inputs which only matter together have time to find each other. On a short
         # span it must rise sooner and higher, or memorising gets there first and then pays for every input.
@@ -83,7 +87,7 @@ class ActorCritic(Learner):
     def actor_restraint(self, policy: Gaussian, action: Tensor) -> Tensor:
         """What holds the actor back: a pull that keeps it exploring, and a charge that a chance edge cannot pay."""
         settings = self.settings
-        standard_error: float = self.task.learning_bars**-0.5  # Of a bar's mean move, in units of a bar's risk.
+        standard_error: float = self.task.learning_bars**-0.5 / self.task.full_edge  # Of a bar's mean move.
         exposure = (action[:, BUY_LOTS] - action[:, SELL_LOTS]).abs().mean()
         return settings.action_divergence * policy.divergence() + settings.caution * standard_error * exposure
 

@@ -23,9 +23,11 @@ class MarketEncoder(nn.Module):
 
     def __init__(self, settings: ActorCriticSettings, copies: int | None) -> None:
         super().__init__()
-        self.by_indicator, self.window_bars = settings.by_indicator, settings.window_bars
+        # A forecast has read the window already, which leaves nothing to slide over.
+        self.by_indicator, self.window_bars = settings.by_indicator and not settings.forecast, settings.window_bars
+        convolutions = () if settings.forecast else settings.convolutions
         self.gates = nn.Parameter(torch.ones(*leading(copies), market_size(settings)))
-        self.convolutions = Convolutions(market_size(settings) - TIME_SIZE, settings.convolutions, copies)
+        self.convolutions = Convolutions(market_size(settings) - TIME_SIZE, convolutions, copies)
         self.dense = Stack([self.convolutions.outputs + TIME_SIZE, *settings.encoder_widths], copies)
 
     def forward(self, market: Tensor) -> Tensor:

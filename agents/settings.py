@@ -63,7 +63,32 @@ class ActorCriticSettings(TrainingSettings):
         return self
 
 
+FORECASTING: dict[str, object] = {
+    "forecast": True,
+    "features": "long_memory",
+    "window_bars": 24,
+    "max_stop_volatilities": 50,
+    "dead_zone": 0.1,
+    "rebalance_step": 0.1,
+    "validation_share": 0,
+}
+"""What the default recipes of all built-in agents have in common."""
+
+DEFAULT = FORECASTING | {
+    "discount": 0.85,
+    "caution": 0,
+    "move_forecast": 0,
+    "input_rent": 0,
+    "encoder_decay": 0.1,
+}
+"""What the default recipes of BAC and SMAC have in common."""
+
+CLASSIC: dict[str, object] = {"risk": None}
+"""The agent learns from raw features and real rewards, on fixed lots: every setting's own default."""
+
 ARTICLE: dict[str, object] = {
+    "risk": None,
+    "max_drawdown": None,
     "time_inputs": "article",
     "dead_zone": 0,
     "rebalance_step": 0,

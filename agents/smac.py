@@ -8,17 +8,18 @@ from typing import Literal, Self
 import torch
 from pydantic import Field, model_validator
 from torch import Tensor
+from torch.nn.functional import pad
 from torch.optim import Optimizer
 
 from tradesim.account.observation import ACCOUNT_SIZE, account_vector
+from tradesim.agents.account_forecast import forecast_account
 from tradesim.agents.cagrad import cagrad
 from tradesim.agents.entropy import log_mean_exp, nested_entropy, nuclear_diversity
-from tradesim.agents.forecast import forecast_account
 from tradesim.agents.gaussians import Gaussian
 from tradesim.agents.learner import ActorCritic
 from tradesim.agents.neighbours import NeighbourTable, RandomEncoder, neighbour_reward
 from tradesim.agents.networks import TWINS, LatentActor
-from tradesim.agents.settings import ARTICLE, ActorCriticSettings, Weight
+from tradesim.agents.settings import ARTICLE, CLASSIC, DEFAULT, ActorCriticSettings, Weight
 from tradesim.replay.memory import Batch, Memory
 from tradesim.training.agent import Agent, Task
 from tradesim.training.scaling import INPUT_LIMIT, market_size
@@ -71,6 +72,18 @@ class SmacSettings(ActorCriticSettings):
         return self
 
 
+def critic_target(
+    money: Tensor, novelty: Tensor, entropy: Tensor, alive: Tensor, twins: Tensor, discount: float
+) -> Tensor:
+    """Return each channel's reward plus its discounted future, shaped (steps, channels).
+
+    The future is that of the twin whose channels sum lower. Novelty belongs to this step, and entropy to the next.
+    """
+    sums, nothing = twins.sum(-1, keepdim=True), torch.zeros_like(novelty)
+    future = torch.where(sums[0] <= sums[1], twins[0], twins[1]) + pad(entropy[:, None], (len(CHANNELS) - 1, 0))
+    return torch.column_stack([money, novelty, nothing]) + discount * alive[:, None] * future
+
+
 def make_actor(settings: SmacSettings, copies: int | None) -> LatentActor:
     return LatentActor(settings, copies, latent_node=settings.latent_node, stochastic=True)
 
@@ -85,11 +98,13 @@ class Smac(ActorCritic):
     def __init__(self, settings: SmacSettings, task: Task) -> None:
         super().__init__(settings, task, make_actor(settings, None), channels=len(CHANNELS))
         self.random_encoder = RandomEncoder(market_size(settings) + ACCOUNT_SIZE, settings.random_encoder_width)
-        self.studied = min(settings.studied_steps, settings.batch_size)
-        # The critics learn from the batch's recorded steps, the studied ones last, and then from those replayed.
-        weights = torch.ones(settings.batch_size + self.studied, len(CHANNELS))
-        weights[: settings.batch_size - self.studied, _MONEY:] = 0
-        weights[settings.batch_size :, :_MONEY] = settings.neighbour_weight
+        # The critics learn from the batch's recorded steps, and then from its last few, the studied ones, replayed.
+        # Only studied and replayed steps are measured for novelty and entropy.
+        count = min(settings.studied_steps, settings.batch_size)
+        self.studied, self.measured = slice(-count, None), slice(-2 * count, None)
+        weights = torch.ones(settings.batch_size + count, len(CHANNELS))
+        weights[: -2 * count, _MONEY:] = 0
+        weights[-count:, :_MONEY] = settings.neighbour_weight
         self.register_buffer("error_weights", weights, persistent=False)
         self.register_buffer("account_mean", torch.tensor(task.scaler.account_mean), persistent=False)
         self.register_buffer("account_spread", torch.tensor(task.scaler.account_spread), persistent=False)
@@ -103,10 +118,7 @@ class Smac(ActorCritic):
         self.table = NeighbourTable(torch.cat(embeddings), torch.cat(rewards), self.settings.neighbours)
 
     def update(self, batch: Batch, optimiser: Optimizer) -> None:
-        settings, actor, studied = self.settings, self.actor, slice(-self.studied, None)
-
-        def and_studied(rows: Tensor) -> Tensor:
-            return torch.cat([rows, rows[studied]])
+        settings, actor = self.settings, self.actor
 
         # Draw the latent state, and the actor's own action from it.
         embedding = actor.encoder(batch.market)
@@ -114,34 +126,15 @@ class Smac(ActorCritic):
         node = actor.latent_distribution(code, batch.account) if settings.latent_node else None
         latent = node.draw() if node else actor.latent(code, batch.account, sample=True)
         policy = actor.action_distribution(latent.detach())
-        unbounded_action = policy.draw()
-        action = unbounded_action.sigmoid()
+        action = policy.draw().sigmoid()
 
+        # The target, for the recorded steps and then for the studied ones replayed with that action.
         with torch.no_grad():
-            # Replay the studied steps with that action: forecast the account, and ask its neighbours for the reward.
-            next_account = torch.cat([batch.next_account, self._forecast(batch, action, studied)])
-            measured = slice(-2 * self.studied, None)
-            states = self.random_encoder(batch.next_market[studied].repeat(2, 1), next_account[measured])
-            similar, their_rewards = self.table.nearest(states)
-            rewards = torch.zeros_like(self.error_weights)
-            estimated = neighbour_reward(states[studied], similar[studied], their_rewards[studied])
-            rewards[:, :_MONEY] = torch.cat([self.money_rewards(batch), estimated])
-            rewards[measured, 3] = settings.novelty_reward * nuclear_diversity(torch.cat([similar, states[:, None]], 1))
-
-            # The future: the twin with the lower sum, and the next state's entropy. None of it during warm-up.
-            next_code = and_studied(actor.encode(batch.next_market))
-            next_latent = actor.latent(next_code, next_account, sample=True)
-            twins = self.targets(next_latent, next_account, actor.action(next_latent, sample=True))[0]
-            sums = twins.sum(-1, keepdim=True)
-            future = torch.where(sums[0] <= sums[1], twins[0], twins[1]) * (self.updates >= settings.warm_up_updates)
-            if settings.latent_node:
-                next_node = actor.latent_distribution(next_code[measured], next_account[measured])
-                future[measured, 4] += settings.entropy_reward * self._entropy(next_node)
-            target = rewards + settings.discount * and_studied(batch.alive)[:, None] * future
+            taken = torch.cat([batch.action, action[self.studied]])
+            target = self.target(batch, action[self.studied])
 
         # Both critics follow their five errors as CAGrad reweights them, and train the encoder through the latent.
-        taken = torch.cat([batch.action, action[studied].detach()])
-        values = self.critics(and_studied(latent), and_studied(batch.account), taken)[0]
+        values = self.critics(self._and_replayed(latent), self._and_replayed(batch.account), taken)[0]
         errors = (target - values.detach()) * self.error_weights
         self.track_errors(errors)
         pull = cagrad(errors, settings.cagrad_radius, settings.cagrad_iterations)
@@ -156,16 +149,46 @@ class Smac(ActorCritic):
         if node:
             loss += settings.latent_divergence * node.divergence()
             if settings.entropy_estimate == "nested":
-                loss -= settings.entropy_reward * self._entropy(node.rows(studied)).mean()
+                loss -= settings.entropy_reward * self._entropy(node.rows(self.studied)).mean()
         self.step(loss, optimiser)
 
-    def _forecast(self, batch: Batch, action: Tensor, rows: slice) -> Tensor:
-        """The scaled next account of ``rows`` under ``action``."""
+    def target(self, batch: Batch, replayed_action: Tensor) -> Tensor:
+        """Return the critics' target for each recorded step, and then for each replayed one."""
+        settings, actor, studied = self.settings, self.actor, batch.rows(self.studied)
+
+        # A replayed step leads to a forecast account, and earns what led to the most similar stored states.
+        next_account = torch.cat([batch.next_account, self._forecast(studied, replayed_action)])
+        states = self.random_encoder(studied.next_market.repeat(2, 1), next_account[self.measured])
+        similar, their_rewards = self.table.nearest(states)
+        replayed = self.studied  # They are the last rows here, as the studied ones are of the batch.
+        estimated = neighbour_reward(states[replayed], similar[replayed], their_rewards[replayed])
+        money = torch.cat([self.money_rewards(batch), estimated])
+
+        # The target critics value what the actor does next. During warm-up they are not believed.
+        next_code = self._and_replayed(actor.encode(batch.next_market))
+        next_latent = actor.latent(next_code, next_account, sample=True)
+        twins = self.targets(next_latent, next_account, actor.action(next_latent, sample=True))[0]
+        twins *= self.updates >= settings.warm_up_updates
+
+        novelty, entropy = torch.zeros_like(money[:, 0]), torch.zeros_like(money[:, 0])
+        novelty[self.measured] = settings.novelty_reward * nuclear_diversity(torch.cat([similar, states[:, None]], 1))
+        if settings.latent_node:
+            next_node = actor.latent_distribution(next_code[self.measured], next_account[self.measured])
+            entropy[self.measured] = settings.entropy_reward * self._entropy(next_node)
+        return critic_target(money, novelty, entropy, self._and_replayed(batch.alive), twins, settings.discount)
+
+    def _and_replayed(self, rows: Tensor) -> Tensor:
+        return torch.cat([rows, rows[self.studied]])
+
+    def _forecast(self, steps: Batch, action: Tensor) -> Tensor:
+        """Return the scaled account that ``action`` would have led to."""
         if not self.settings.account_forecast:
-            return batch.next_account[rows]
-        before = batch.before[rows]
-        after = forecast_account(before, action[rows], batch.lot_gain[rows], batch.lot_margin[rows], self.task)
-        vectors = torch.stack(account_vector(before.unbind(1), after.unbind(1)), dim=1)
+            return steps.next_account
+        after, unit_lots = (
+            forecast_account(steps, action, self.task),
+            steps.largest_lots if self.task.rules.risk_pct else 1,
+        )
+        vectors = torch.stack(account_vector(steps.before.unbind(1), after.unbind(1), unit_lots), dim=1)
         return ((vectors - self.account_mean) / self.account_spread).clamp(-INPUT_LIMIT, INPUT_LIMIT)
 
     def _entropy(self, node: Gaussian) -> Tensor:
@@ -205,4 +228,4 @@ _ARTICLE = ARTICLE | {
     "round_updates": 200,
 }
 
-SMAC = Agent("smac", SmacSettings, {"default": {}, "article": _ARTICLE}, make_actor, Smac)
+SMAC = Agent("smac", SmacSettings, {"default": DEFAULT, "classic": CLASSIC, "article": _ARTICLE}, make_actor, Smac)

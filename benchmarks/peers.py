@@ -2,9 +2,9 @@
 
     python benchmarks/peers.py [--jobs N]
 
-Every learner runs on one thread, is timed by its own processor time with scoring left out, and keeps the checkpoint
-that is best on the same validation bars. The peers keep their defaults, but for a discount tuned once on another
-market.
+Every learner runs on one thread, is timed by its own processor time with scoring left out, and trades at most one
+lot. The peers keep the checkpoint that is best on the last fifth of the training bars, and their defaults, but for a
+discount tuned once on another market.
 """
 
 import argparse
@@ -15,6 +15,7 @@ from statistics import median
 
 import numpy as np
 import torch
+from exams import Exam
 from stable_baselines3 import PPO, SAC
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import DummyVecEnv
@@ -26,7 +27,6 @@ from tradesim.evidence.costs import net_profit
 from tradesim.market.bars import format_time
 from tradesim.progress import SILENT
 from tradesim.studies.executors import Failure, Job, Outcome, local_executor
-from tradesim.studies.planted import Exam
 from tradesim.training.devices import CPU
 from tradesim.training.interface import to_shares
 from tradesim.training.settings import TrainingSettings
@@ -73,7 +73,7 @@ def our_curve(name, exam, seed):
         for _ in trainer.run_round():
             if trainer.best != chosen:
                 chosen = trainer.best
-                curve.add(lambda: None, lambda: exam.score(trainer.policy.test(exam.market, exam.test).run))
+                curve.add(lambda: None, lambda: exam.score(trainer.policy))
     return curve
 
 
@@ -85,7 +85,7 @@ def peer_curve(name, exam, seed, discount):
         "end": format_time(market.bars.time[learning.stop]),
     }
     kind, count, arguments = PEERS[name]
-    envs = DummyVecEnv([partial(TradingEnv, market, **dates)] * count)
+    envs = DummyVecEnv([partial(TradingEnv, market, **dates, settings={"max_lots": 1, "max_drawdown": None})] * count)
     model = kind("MlpPolicy", envs, gamma=discount, seed=seed, device="cpu", **arguments)
     interface, curve = envs.envs[0].interface, Curve()
 
@@ -104,7 +104,10 @@ def peer_curve(name, exam, seed, discount):
         def _on_step(self):
             if curve.seconds >= self.due:
                 self.due += CHECKPOINT_SECONDS
-                curve.add(lambda: net_profit(run(exam.training[len(learning) :])), lambda: exam.score(run(exam.test)))
+                curve.add(
+                    lambda: net_profit(run(exam.training[len(learning) :])),
+                    lambda: net_profit(run(exam.test)) / exam.oracle_profit,
+                )
             return self.due <= PEER_SECONDS
 
     model.learn(10**9, Checkpoints())

@@ -18,6 +18,7 @@ from tradesim.replay.memory import Memory
 from tradesim.training.collecting import fresh_passes
 from tradesim.training.devices import CPU, products, tuned_for
 from tradesim.training.inputs import Inputs
+from tradesim.training.rewards import Rewards
 from tradesim.training.trainer import Trainer
 
 BATCH, LEAST_SHARE, LEAST_SPEED_UP = 256, 0.6, 30
@@ -37,7 +38,8 @@ def learning(agent, recipe, batch_size=BATCH, device=CPU):
     settings = kind.settings(recipe, {"batch_size": batch_size})
     trainer = Trainer(market, SPAN, kind, settings, [], 0, device)
     passes = next(fresh_passes(market, trainer.learning, kind, settings, device, 12, len(SPAN)))
-    memory = Memory(Inputs(market, trainer.learning, settings, trainer.scaler, device), passes)
+    inputs = Inputs(market, trainer.learning, trainer.interface, device)
+    memory = Memory(inputs, Rewards(market, trainer.learning, trainer.interface, inputs.forecasts), passes)
     return trainer, trainer.updater.updates(memory, batch_size)
 
 

@@ -56,6 +56,8 @@ def report_json(backtest: Backtest) -> dict[str, object]:
             "verdict": backtest.verdict,
             "other_trials": backtest.other_trials,
             "evidence": backtest.evidence and evidence_json(backtest.evidence),
+            "finding": backtest.finding and asdict(backtest.finding),
+            "halted_time": run.halted_time and format_time(run.halted_time),
             "costs": backtest.costs,
             "costs_paid": {
                 "spread": round(run.spread_paid, MONEY_DECIMALS),

@@ -11,7 +11,7 @@ from tradesim.reports import wording
 from tradesim.reports.files import json_text
 from tradesim.reports.terminal import Page
 from tradesim.text import counted
-from tradesim.workspace.cards import ModelCard
+from tradesim.workspace.cards import CHECKPOINT_BARS, ModelCard
 
 CHECKPOINT_KEYS = ("updates", "learning_profit", "validation_profit")
 _SHOWN_CHECKPOINTS = 12
@@ -62,11 +62,17 @@ def training_span(card: ModelCard) -> str:
     )
 
 
+def profit_basis(card: ModelCard) -> str:
+    """Return what a checkpoint's net profit is measured on."""
+    return f"Of an average account of {card.costs['deposit']:,.0f} over about {CHECKPOINT_BARS} bars, after costs."
+
+
 def no_test(card: ModelCard) -> str:
-    return (
-        "Neither figure is a test: one was learned from, and the other picked the best of several. "
-        f"Run backtest on bars from {format_time(card.trained_to)[:16]} on."
-    )
+    """Return the warning that training's figures prove nothing, and what to do next."""
+    why = "This is no test: these bars were learned from."
+    if card.trained_to > card.learned_to:
+        why = "Neither figure is a test: one was learned from, and the other picked the best of several."
+    return f"{why} Run backtest on bars from {format_time(card.trained_to)[:16]} on."
 
 
 def show_model(title: str, card: ModelCard, console: Console) -> None:
@@ -75,10 +81,16 @@ def show_model(title: str, card: ModelCard, console: Console) -> None:
     page.line(training_span(card))
     stride = -(-len(card.checkpoints) // _SHOWN_CHECKPOINTS)
     rows = [f"{'updates':>8}{'learning':>14}{'validation':>14}"]
-    for index, (updates, learning, validation) in enumerate(card.checkpoints, start=1):
+    for index, (updates, learning, validation) in enumerate(card.account_profits(), start=1):
         if index % stride == 0 or updates == card.chosen_updates:
             chosen = "  saved" if updates == card.chosen_updates else ""
             rows.append(f"{updates:>8,}{wording.number(learning):>14}{wording.number(validation):>14}{chosen}")
-    page.context({"Net profit": ["\n".join(rows)], "Next": [no_test(card)]})
+    page.context(
+        {
+            "Changed": [wording.assignments(card.changed or {})],
+            "Net profit": [profit_basis(card), "\n".join(rows)],
+            "Next": [no_test(card)],
+        }
+    )
     for label in model_labels(card):
         page.warning(*label)

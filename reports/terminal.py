@@ -12,6 +12,7 @@ from tradesim.arrays import Floats, Ints
 from tradesim.reports import wording
 from tradesim.reports.chart import draw_curve
 from tradesim.reports.figures import Metrics, run_metrics
+from tradesim.reports.finding import summary
 from tradesim.reports.ledger import DealList
 from tradesim.reports.wording import Rows
 from tradesim.results import Backtest
@@ -42,6 +43,8 @@ def show_backtest(backtest: Backtest, console: Console) -> None:
     for label in labels:
         page.label(*label)
     page.headline(metrics, yardstick_rows(evidence, backtest.other_trials) if evidence else ())
+    if backtest.finding:
+        page.warning("FINDING", summary(backtest.finding), "cyan")
     for label in verdict_labels(backtest.verdict):
         page.warning(*label)
     caveats = wording.caveats(backtest)

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
@@ -24,9 +26,9 @@ def test_gymnasiums_checker_passes():
 
 def test_the_environment_is_the_agents_own_account_and_observations():
     market = planted_market()
-    env = TradingEnv(market, settings={"pass_bars": 6_500})
+    env = TradingEnv(market, settings={"pass_bars": 6_500, "max_drawdown": None})
     face, span, spy = env.interface, env.span, Spy()
-    policy = SharedPolicy(spy, Inputs(market, span, face.settings, face.scaler, CPU), [span.start], len(span), True)
+    policy = SharedPolicy(spy, Inputs(market, span, face, CPU), [span.start], len(span), True)
     played = play(market, [span.start], len(span), face.rules, policy)
 
     observation, rewards = env.reset(seed=0)[0], []
@@ -37,7 +39,7 @@ def test_the_environment_is_the_agents_own_account_and_observations():
         assert (terminated, truncated) == (False, step == len(span) - 1)
     equity = played.book.history[0, :, EQUITY]
     assert info["equity"] == equity[-1]
-    assert np.array(rewards) * face.scaler.bar_risk == pytest.approx(np.diff(equity), abs=1e-6)
+    assert np.array(rewards) * face.scaler.bar_risk * equity[:-1] / 10_000 == pytest.approx(np.diff(equity), abs=1e-4)
 
 
 def test_a_finished_account_restarts_on_the_next_step():
@@ -77,3 +79,30 @@ def test_a_bad_action_is_a_clear_error(action, message):
     env.reset(seed=0)
     with pytest.raises(TradesimError, match=message):
         env.step(action)
+
+
+def test_a_mask_resets_only_the_accounts_that_it_names():
+    envs = TradingVectorEnv(planted_market(), 3)
+    envs.reset(seed=1)
+    observations, _, _, _, info = envs.step(np.tile(LONG, (3, 1)))
+    after, after_info = envs.reset(options={"reset_mask": np.array([False, True, False])})
+    assert np.array_equal(after[[0, 2]], observations[[0, 2]])
+    assert after_info["equity"].tolist() == [info["equity"][0], 10_000, info["equity"][2]]
+    assert info["equity"][1] != 10_000
+
+
+def test_a_pickled_environment_goes_on_as_the_original_does():
+    env = TradingEnv(planted_market(), render_mode=None)
+    env.reset(seed=2)
+    env.step(LONG)
+    copy = pickle.loads(pickle.dumps(env))
+    for action in (LONG, -LONG, LONG):
+        (ours, *our_rest), (theirs, *their_rest) = env.step(action), copy.step(action)
+        assert np.array_equal(ours, theirs)
+        assert our_rest == their_rest
+
+
+def test_the_drawdown_limit_ends_an_episode():
+    env = TradingEnv(planted_market(), settings={"max_drawdown": 0.01})
+    env.reset(seed=0)
+    assert any(env.step(side * LONG)[2] for side in (1, -1, 1, -1))

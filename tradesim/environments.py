@@ -3,7 +3,8 @@
 They need the ``gym`` extra.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -27,7 +28,7 @@ from tradesim.market.spans import Moment, training_span, warmed_up
 from tradesim.replay.marks import comparable_costs
 from tradesim.training.interface import Interface, fit_interface, to_shares
 from tradesim.training.outside import SCHOOLING, Schooling, interface_digest
-from tradesim.training.rewards import rewards
+from tradesim.training.rewards import Rewards
 from tradesim.training.scaling import INPUT_LIMIT, market_size
 from tradesim.training.settings import MAX_PASSES, TrainingSettings
 
@@ -39,7 +40,7 @@ class TradingVectorEnv(VectorEnv[Singles, Singles, Any]):
 
     An observation is the scaled window, time and account that tradesim's own agents see. The reward is the change in
     equity after costs, in units of a bar's usual move on the largest position. An episode is ``pass_bars`` long, from
-    a random start if the span is longer; running out of bars truncates it, and ruin terminates it.
+    a random start if the span is longer; running out of bars truncates it, and ruin or the drawdown limit ends it.
 
     ``settings`` are an agent's, so they can add features or replace the reward. For an environment on other bars that
     means the same to a policy, pass the first one's ``interface``. ``backtest_policy`` gives a policy its report.
@@ -56,7 +57,10 @@ class TradingVectorEnv(VectorEnv[Singles, Singles, Any]):
         end: Moment = None,
         settings: Mapping[str, object] | None = None,
         interface: Interface | None = None,
+        render_mode: None = None,
     ) -> None:
+        if render_mode is not None:
+            raise TradesimError(f"The environment draws nothing, so render_mode cannot be {render_mode!r}.")
         if not 1 <= num_envs <= MAX_PASSES:
             raise TradesimError(f"num_envs must be from 1 to {MAX_PASSES:,}, not {num_envs:,}.")
         inherited = (
@@ -80,14 +84,21 @@ class TradingVectorEnv(VectorEnv[Singles, Singles, Any]):
 
         self._episode_bars = min(chosen.pass_bars, len(self.span))
         self._features = self.interface.features(market, self.span)
-        self._reward_unit = float(self.interface.scaler.bar_risk[0])
+        self._rewards = Rewards(market, self.span, self.interface, self._features.forecasts)
         first_bars = [self.span.start] * num_envs
         self._book = open_book(market, first_bars, self._episode_bars, self.interface.rules, keep_deals=False)
         self._accounts = self._book.accounts
         self._new_account = self._accounts[0].copy()
         self._vectors = np.empty((num_envs, ACCOUNT_SIZE), np.float32)
-        self._step = bind(step_all, self._book, self._vectors, then=(np.empty((num_envs, ACTION_SIZE), np.float32),))
         self._ended = np.ones(num_envs, np.bool_)
+
+    @cached_property
+    def _step(self) -> Callable[[Singles], None]:
+        return bind(step_all, self._book, self._vectors, then=(np.empty((self.num_envs, ACTION_SIZE), np.float32),))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Return all but the bound call, which points into this process's memory."""
+        return {name: value for name, value in vars(self).items() if name != "_step"}
 
     def _schooling(self) -> Schooling:
         """One for all environments of an interface: bars that only chose a checkpoint are in-sample too."""
@@ -104,8 +115,11 @@ class TradingVectorEnv(VectorEnv[Singles, Singles, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Singles, dict[str, Any]]:
         super().reset(seed=seed)
-        self._restart(np.ones(self.num_envs, np.bool_))
-        self._ended[:] = False
+        which = (options or {}).get("reset_mask", np.ones(self.num_envs, np.bool_))
+        if not isinstance(which, np.ndarray) or which.dtype != np.bool_ or which.shape != (self.num_envs,):
+            raise TradesimError(f"reset_mask must be a NumPy array of {self.num_envs} booleans.")
+        self._restart(which)
+        self._ended = self._ended & ~which
         return self._observations(), {"equity": self._equity()}
 
     def step(self, actions: Singles) -> tuple[Singles, Floats, Flags, Flags, dict[str, Any]]:
@@ -122,17 +136,20 @@ class TradingVectorEnv(VectorEnv[Singles, Singles, Any]):
             self._restart(restarting)
 
         accounts, equity = self._accounts, self._equity()
-        terminated = accounts["ruined_after_bars"] > 0
+        terminated = (accounts["ruined_after_bars"] > 0) | (accounts["halted_time"] > 0)
         truncated = (accounts["bar"] == accounts["end_bar"]) & ~terminated
         self._ended = terminated | truncated
-        earned = self._own_rewards() if self.interface.settings.reward else (equity - before) / self._reward_unit
+        is_plain = not (self.interface.settings.reward or self.interface.forecaster)
+        earned = (equity - before) / self._rewards.bar_risk(before) if is_plain else self._worked_rewards(shares)
+        if restarting is not None:
+            earned[restarting] = 0
         return self._observations(), earned, terminated, truncated, {"equity": equity}
 
-    def _own_rewards(self) -> Floats:
-        """Nothing for an account that has just restarted."""
+    def _worked_rewards(self, actions: Singles) -> Floats:
+        """Return the user's own rewards, or the expected ones."""
         each, bars_done = np.arange(self.num_envs), self._accounts["bar"] - self._accounts["first_bar"]
         before, after = self._book.history[each, (bars_done - 1).clip(min=0)], self._book.history[each, bars_done]
-        return np.where(bars_done > 0, rewards(self.interface.settings.reward, before, after, self._reward_unit), 0)
+        return self._rewards.of(np.maximum(self._accounts["bar"] - 1, self.span.start), before, actions, after).net
 
     def _restart(self, which: Flags) -> None:
         spare_bars = len(self.span) - self._episode_bars

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tradesim.arrays import Flags, Floats, Ints
+from tradesim.evidence.finding import Finding
 from tradesim.evidence.record import Evidence
 
 
@@ -86,6 +87,8 @@ class Run:
     """Counts by reason; only reasons that occurred."""
     spread_paid: float
     """Money lost to spread and slippage. It is already inside the deals' profits."""
+    halted_time: int | None = None
+    """When an agent passed its drawdown limit and went flat for good."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,6 +134,8 @@ class Backtest:
     notes: tuple[str, ...] = ()
     """Sentences that qualify the figures: holes in the bars, an inferred clock, an agent that never traded."""
     evidence: Evidence | None = None
+    finding: Finding | None = None
+    """What an agent learned."""
     trader_id: str = ""
     """The same for any two tests of one model, or of one strategy's code with the same parameters."""
     other_trials: int = 0

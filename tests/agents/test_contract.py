@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from exams import Exam
 
 import tradesim
 from support.learning import BRIEF, SPAN, brief_trainer, flat_weights, planted_market, trained
@@ -12,7 +13,6 @@ from tradesim.agents import find_agent
 from tradesim.api.exporting import export, recorded_test
 from tradesim.api.models import model_by_id
 from tradesim.strategies.adapter import run_agent
-from tradesim.studies.planted import Exam
 from tradesim.training.devices import CPU
 from tradesim.training.onnx_graph import run_onnx
 from tradesim.training.trainer import train_policy
@@ -76,4 +76,4 @@ def test_it_learns_a_plain_rule_quickly(agent):
     exam, kind = Exam.of(lambda past, t: 0.6 * past.moves[t - 1], 3, 2_000, 1_000), find_agent(agent)
     quick = {"rounds": 1, "round_updates": 300, "first_passes": 24, "window_bars": 2, "batch_size": 128}
     policy = train_policy(exam.market, exam.training, kind, kind.settings("default", quick), 0, CPU)
-    assert exam.score(policy.test(exam.market, exam.test).run) > 0.4
+    assert exam.score(policy) > 0.4

@@ -2,41 +2,56 @@
 
 import pytest
 import torch
+from exams import Exam, oracle_sides
 
 from support.learning import needs_gpu
 from tradesim.agents import find_agent
-from tradesim.studies.planted import Exam, oracle_sides
 from tradesim.training.trainer import train_policy
 
 DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
 
 
-def examined(agent, rule, device="cpu", bars=12_000):
-    exam, kind = Exam.of(rule, 11, bars, test_bars=3_000), find_agent(agent)
-    settings = kind.settings("default", {"rounds": 2})
-    policy = train_policy(exam.market, exam.training, kind, settings, 0, torch.device(device))
-    return exam, policy, policy.test(exam.market, exam.test).run
+@pytest.fixture(autouse=True)
+def _made_up_noise(monkeypatch):
+    monkeypatch.delenv("TRADESIM_TEST_DATA", raising=False)
+
+
+def learned(agent, exam, device="cpu", recipe="default"):
+    kind = find_agent(agent)
+    settings = kind.settings(recipe, {} if agent == "linear" else {"rounds": 2})
+    return train_policy(exam.market, exam.training, kind, settings, 0, torch.device(device))
 
 
 @pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize("agent", ["bac", "smac"])
-@pytest.mark.parametrize(("rule", "least_score"), [("momentum", 0.7), ("hours", 0.5)])
-def test_the_agent_learns_a_planted_rule(agent, rule, least_score, device):
-    exam, _, run = examined(agent, rule, device)
-    assert exam.score(run) >= least_score
+@pytest.mark.parametrize("agent", ["bac", "smac", "linear"])
+def test_the_agent_learns_a_faint_rule(agent, device):
+    exam = Exam.faint("slow reversal", 11, test_bars=4_000)
+    assert exam.faint_score(learned(agent, exam, device).test(exam.market, exam.test).run) >= 0.7
 
 
-@pytest.mark.parametrize("agent", ["bac", "smac"])
+@pytest.mark.parametrize("agent", ["bac", "smac", "linear"])
 def test_with_no_edge_the_agent_stays_out(agent):
-    exam, policy, run = examined(agent, "none")
-    assert run.spread_paid <= exam.random_run(policy.rules, 0).spread_paid / 5
+    exam = Exam.faint("no edge", 11, 12_000, 3_000)
+    assert exam.yearly_spreads_pct(learned(agent, exam).test(exam.market, exam.test).run) < 1
 
 
-def test_a_short_span_is_learned_from_and_not_memorised():
-    exam, _, run = examined("bac", "momentum", bars=2_500)
-    assert exam.score(run) >= 0.7
-    exam, policy, _ = examined("bac", "none", bars=2_500)
-    assert policy.test(exam.market, exam.training).run.balance[-1] < 15_000  # Memorising makes ten times the deposit.
+@pytest.mark.parametrize(
+    ("agent", "recipe", "rule", "bars"),
+    [
+        ("bac", "default", "momentum", 2_500),
+        ("smac", "default", "hours", 12_000),
+        ("bac", "classic", "momentum", 2_500),
+    ],
+)
+def test_the_agent_learns_a_strong_rule(agent, recipe, rule, bars):
+    exam = Exam.of(rule, 11, bars, 3_000)
+    assert exam.score(learned(agent, exam, recipe=recipe)) >= 0.7
+
+
+@pytest.mark.parametrize("recipe", ["default", "classic"])
+def test_a_short_span_is_not_memorised(recipe):
+    exam = Exam.of("none", 11, 2_500, 100)
+    assert learned("bac", exam, recipe=recipe).test(exam.market, exam.training).run.balance[-1] < 15_000
 
 
 def test_the_oracle_turns_only_when_the_move_pays_for_it():

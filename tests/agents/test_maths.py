@@ -11,10 +11,11 @@ from torch import tensor
 from torch.distributions import Normal, SigmoidTransform, TransformedDistribution
 
 from tradesim.account.actions import ActionRules
-from tradesim.agents.bac import Autoencoder, Temperature, behaviour_bonus
+from tradesim.agents import bac, smac
+from tradesim.agents.account_forecast import forecast_account
+from tradesim.agents.bac import Autoencoder, Temperature
 from tradesim.agents.cagrad import cagrad
 from tradesim.agents.entropy import log_mean_exp, nested_entropy, nuclear_diversity
-from tradesim.agents.forecast import forecast_account
 from tradesim.agents.gaussians import Gaussian, squash_log_slope
 from tradesim.agents.layers import Convolutions, Stack
 from tradesim.agents.neighbours import NeighbourTable, neighbour_reward
@@ -27,8 +28,19 @@ def _seeded():
     torch.manual_seed(0)
 
 
-def test_behaviour_bonus_is_the_share_of_the_batchs_largest_error():
-    assert behaviour_bonus(tensor([1.0, 2.0, 4.0]), 0.5, 0.2).tolist() == pytest.approx([0.025, 0.05, 0.1])
+def test_bacs_target_is_the_reward_plus_the_lower_twin_and_the_bonus():
+    twins, unfamiliarity = tensor([[2.0, 7, 1], [3, 5, 9]]), tensor([1.0, 2, 4])
+    target = bac.critic_target(tensor([1.0, -1, 3]), tensor([1.0, 1, 0]), twins, unfamiliarity, bonus=0.4, discount=0.5)
+    assert target.tolist() == pytest.approx([1 + 0.5 * (2 + 0.1), -1 + 0.5 * (5 + 0.2), 3])
+
+
+def test_smacs_target_takes_the_twin_with_the_lower_sum_and_adds_novelty_now_and_entropy_later():
+    money, novelty, entropy = tensor([[1.0, 2, -1]] * 3), tensor([0.3] * 3), tensor([0.8] * 3)
+    low, high = [9.0, 0, 0, 0, 0], [2.0, 2, 2, 2, 2]
+    twins = tensor([[low, high, low], [high, low, high]])
+    target = smac.critic_target(money, novelty, entropy, tensor([1.0, 1, 0]), twins, discount=0.5)
+    alive = [1 + 4.5, 2, -1, 0.3, 0.4]
+    assert target.flatten().tolist() == pytest.approx([*alive, *alive, 1, 2, -1, 0.3, 0])
 
 
 def test_autoencoder_error_is_the_mean_squared_miss():
@@ -137,7 +149,8 @@ def test_account_forecast(buy, sell, margin, expected):
     )
     half_a_lot_long = tensor([[10_000, 10_200, 0.5, 200, 150]])
     action = tensor([[buy, 0.5, 0.5, sell, 0.5, 0.5]])
-    after = forecast_account(half_a_lot_long, action, tensor([100.0]), tensor([float(margin)]), task)
+    lot = {"largest_lots": tensor([1.0]), "lot_gain": tensor([100.0]), "lot_margin": tensor([float(margin)])}
+    after = forecast_account(SimpleNamespace(before=half_a_lot_long, **lot), action, task)
     assert after[0].tolist() == pytest.approx([*expected, expected[-1]], abs=1e-2)
 
 

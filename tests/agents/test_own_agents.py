@@ -91,7 +91,7 @@ def test_an_entry_point_is_found_by_its_name(tmp_path, monkeypatch):
     (info / "entry_points.txt").write_text("[tradesim.agents]\nshipped = shipped_agent:Mine\n")
     monkeypatch.syspath_prepend(tmp_path)
     assert tradesim.train(planted_market(), "shipped", settings=BRIEF).card.agent == find_agent(written(tmp_path)).name
-    with pytest.raises(TradesimError, match="bac, smac, shipped"):
+    with pytest.raises(TradesimError, match="bac, smac, linear, shipped"):
         find_agent("other")
 
 

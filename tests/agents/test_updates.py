@@ -21,7 +21,7 @@ def actor_after_training(agent, **settings):
 
 def learner_and_batch(agent, **settings):
     trainer = brief_trainer(agent, **settings)
-    memory = Memory(trainer._inputs, trainer._collect())
+    memory = Memory(trainer._inputs, trainer._rewards, trainer._collect())
     trainer.learner.begin_round(memory)
     return trainer.learner, memory.sample(32)
 
@@ -40,9 +40,9 @@ def gradients(learner, batch):
     [
         ("bac", "behaviour_bonus", 0),
         ("bac", "adaptive_temperature", False),
-        ("bac", "move_forecast", 0),
-        ("bac", "input_rent", 0),
-        ("bac", "caution", 0),
+        ("bac", "move_forecast", 2),
+        ("bac", "input_rent", 1),
+        ("bac", "caution", 1),
         ("bac", "idle_penalty", 0),
         ("bac", "target_rate", 1),
         ("smac", "cagrad_radius", 0),
@@ -62,6 +62,22 @@ def test_the_mechanism_changes_what_the_actor_learns(agent, setting, value):
 @pytest.mark.parametrize("agent", AGENTS)
 def test_a_setting_that_plays_no_part_changes_nothing(agent):
     assert np.array_equal(actor_after_training(agent, own_passes=999), actor_after_training(agent))
+
+
+def test_bacs_bonus_raises_what_its_critics_aim_at():
+    learner, batch = learner_and_batch("bac", behaviour_bonus=0)
+    rewarded = copy.deepcopy(learner)
+    rewarded.settings = learner.settings.model_copy(update={"behaviour_bonus": 1})
+    plain, raised = (gradients(one, batch)["critics.rest.1.bias"] for one in (learner, rewarded))
+    assert (raised < plain).all()
+
+
+def test_smacs_novelty_and_entropy_are_rewards_in_their_own_channels():
+    learner, batch = learner_and_batch("smac", warm_up_updates=100)  # So the target critics count for nothing.
+    with torch.no_grad():
+        target = learner.target(batch, batch.action[learner.studied])
+    assert (target[learner.measured, 3:] > 0).all()
+    assert torch.equal(target[:32, :3], learner.money_rewards(batch))
 
 
 def test_marginal_q_steers_the_actor_alone():
@@ -133,11 +149,12 @@ def test_targets_trail_the_critics_at_the_target_rate(agent):
 
 
 def test_money_rewards_are_in_units_of_a_bars_risk():
-    learner, batch = learner_and_batch("smac", balance_reward=0.5, equity_reward=1, idle_penalty=0.1)
-    learner.bar_risk = 50.0
+    learner, batch = learner_and_batch("smac", recipe="classic", balance_reward=0.5, equity_reward=1, idle_penalty=0.1)
     steps = batch._replace(
         before=torch.tensor([[1_000.0, 1_020, 0.5, 20, 0]] * 2),
         after=torch.tensor([[1_000.0, 1_045, 0.5, 45, 0], [1_010, 1_010, 0, 0, 0]]),
+        bar_risk=torch.tensor([50.0, 50.0]),
+        largest_lots=torch.ones(2),
         lot_range=torch.tensor([150.0, 150.0]),
     )
     assert learner.money_rewards(steps).flatten().tolist() == pytest.approx([0, 0.5, 0, 0.1, -0.2, -0.3])

@@ -120,7 +120,8 @@ def test_changed_bars_and_costs_are_noticed_and_appended_bars_are_no_change(fram
     about_training = [text for text in tested.notes if "was trained on" in text]
     assert (tested.model.id, [note in text for text in about_training]) == (model.id, [True] if note else [])
     trained(market, listener := Listener())
-    assert ("Training on from" in listener.said) == (note is None)
+    # The features remember a thousand bars, so a file that starts later gives the training other inputs.
+    assert ("Training on from" in listener.said) == (note is None and len(market.bars) == 720)
 
 
 @pytest.mark.parametrize(

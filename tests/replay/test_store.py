@@ -114,7 +114,7 @@ def test_other_costs_are_noticed(options):
 
 def test_other_rules_are_noticed():
     store_of(market := market_of()).add(numbered(1), SPAN, RULES, Origin())
-    assert usable(market, rules=replace(RULES, max_lots=2.0)) == ([], {"another recipe or lot cap": 1})
+    assert usable(market, rules=replace(RULES, max_lots=2.0)) == ([], {"another recipe or size": 1})
 
 
 def test_passes_shaped_by_later_bars_are_left_out():

@@ -23,6 +23,7 @@ BRIEF = {
     "round_passes": 4,
     "pass_bars": 60,
     "batch_size": 32,
+    "validation_share": 0.2,
 }
 SPAN = range(100, 600)
 """Its learning bars end at 500."""

@@ -17,13 +17,19 @@ from tradesim.training.acting import SeparatePolicies, SharedPolicy
 from tradesim.training.collecting import fresh_passes
 from tradesim.training.devices import CPU, seeded, tuned_for
 from tradesim.training.inputs import Inputs
+from tradesim.training.rewards import Rewards
 
 
 @pytest.fixture
 def setup():
-    trainer, market = brief_trainer("bac"), planted_market()
+    trainer, market = brief_trainer("bac", recipe="classic", risk=15), planted_market()
     torch.manual_seed(0)
-    return market, trainer.rules, Inputs(market, SPAN, trainer.policy.settings, trainer.scaler, CPU)
+    return market, trainer.rules, Inputs(market, SPAN, trainer.interface, CPU)
+
+
+def memory_of(setup, passes):
+    interface = brief_trainer("bac", recipe="classic", risk=15).interface
+    return Memory(setup[2], Rewards(setup[0], SPAN, interface, None), passes)
 
 
 def test_inputs_are_the_scaled_closed_bars_newest_first(setup):
@@ -53,7 +59,7 @@ def test_replay_shows_the_learner_what_the_policy_saw(setup):
     market, rules, inputs = setup
     spy, starts = Spy(), np.array([100, 300])
     played = play(market, starts, 40, rules, SharedPolicy(spy, inputs, starts, 40, True))
-    batch = Memory(inputs, passes_of(played)).sample(2_000)
+    batch = memory_of(setup, passes_of(played)).sample(2_000)
 
     shown, steps = torch.stack(spy.shown), set()
     for row in range(2_000):
@@ -74,7 +80,7 @@ def test_only_the_last_step_of_a_ruined_pass_is_terminal(setup):
         actions = np.arange(number, number + 3, dtype=np.float32)[:, None].repeat(6, 1)
         return Pass(first_bar, np.ones((4, 5)), actions, ruined)
 
-    batch = Memory(setup[2], [numbered(100, True, 0), numbered(200, False, 3)]).sample(200)
+    batch = memory_of(setup, [numbered(100, True, 0), numbered(200, False, 3)]).sample(200)
     assert set(batch.action[batch.alive == 0, 0].tolist()) == {2}
     assert set(batch.action[batch.alive == 1, 0].tolist()) == {0, 1, 3, 4, 5}
 

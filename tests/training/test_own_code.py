@@ -52,7 +52,7 @@ def test_scale_free_features_are_stored_with_the_model(tmp_path):
     data = ("--data", bars_file(tmp_path))
     card = printed("train", "--agent", "smac", *data, *TRAINING, *assignments(features="scale_free"))
     assert card["settings"]["convolutions"] == [[16, 16, 8]]
-    assert "look back 500 bars, and only 480" in notes("--agent", "smac", *data)
+    assert "look back 504 bars, and only 480" in notes("--agent", "smac", *data)
 
 
 def paid_for_longs(outcome):
@@ -61,11 +61,13 @@ def paid_for_longs(outcome):
 
 @pytest.mark.parametrize("agent", ["bac", "smac"])
 def test_a_reward_is_learned_from_but_checkpoints_count_money(agent):
-    trainer = trained(agent, reward=paid_for_longs, dead_zone=0)
-    assert not np.array_equal(flat_weights(trainer.learner), flat_weights(trained(agent, dead_zone=0).learner))
-    batch = Memory(trainer._inputs, trainer._own_passes, trainer.policy.settings.reward).sample(100)
+    trainer = trained(agent, recipe="classic", reward=paid_for_longs, dead_zone=0)
+    assert not np.array_equal(
+        flat_weights(trainer.learner), flat_weights(trained(agent, recipe="classic", dead_zone=0).learner)
+    )
+    batch = Memory(trainer._inputs, trainer._rewards, trainer._own_passes).sample(100)
     money = (batch.after - batch.before)[:, EQUITY] + 1e3 * batch.after[:, LOTS]
-    learned = trainer.learner.money_rewards(batch).sum(1) * trainer.learner.bar_risk
+    learned = trainer.learner.money_rewards(batch).sum(1) * batch.bar_risk
     assert learned.numpy() == pytest.approx(money.numpy(), abs=0.01)
     run = trainer.policy.test(planted_market(), range(500, SPAN.stop)).run
     assert len(run.deals)
@@ -82,7 +84,7 @@ def test_a_model_is_tested_without_its_rewards_code(tmp_path):
 
 def test_the_environment_pays_the_users_reward():
     plain, own = (
-        TradingVectorEnv(planted_market(), 1, settings={"pass_bars": 10, "reward": reward})
+        TradingVectorEnv(planted_market(), 1, settings={"pass_bars": 10, "reward": reward, "risk": None})
         for reward in (None, paid_for_longs)
     )
     for env in (plain, own):

@@ -29,8 +29,8 @@ def dates(market, span):
 
 
 def learned(trainer):
-    scaler = np.concatenate([np.ravel(part) for part in vars(trainer.scaler).values()])
-    return np.concatenate([scaler, flat_weights(trainer.learner)])
+    fitted = [np.ravel(part) for name, part in trainer.policy.arrays().items() if not name.startswith("actor")]
+    return np.concatenate([*fitted, flat_weights(trainer.learner)])
 
 
 @pytest.mark.parametrize("agent", AGENTS)
@@ -95,7 +95,7 @@ def test_a_nan_stops_training_and_leaves_the_last_good_model(agent, tmp_path, mo
     update = learner_type.update
 
     def spoiled_update(learner, batch, optimiser):
-        update(learner, batch._replace(after=batch.after * (np.nan if learner.updates == 7 else 1)), optimiser)
+        update(learner, batch._replace(reward=batch.reward * (np.nan if learner.updates == 7 else 1)), optimiser)
 
     monkeypatch.setattr(learner_type, "update", spoiled_update)
     with pytest.raises(DivergedError, match=rf"NaN.*saved as {agent}-"):

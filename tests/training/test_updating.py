@@ -78,8 +78,8 @@ def spoiling_a_weight(update, optimiser, device):
 def test_an_update_never_waits_for_the_host_or_mixes_devices(agent, settings):
     """Tensors on the meta device have no values, so reading one fails, as does meeting one on the CPU."""
     meta, trainer = torch.device("meta"), brief_trainer(agent, **settings)
-    inputs = Inputs(planted_market(), trainer.learning, trainer.learner.settings, trainer.scaler, meta)
-    memory, learner = Memory(inputs, trainer._collect()), trainer.learner.to(meta)
+    inputs = Inputs(planted_market(), trainer.learning, trainer.interface, meta)
+    memory, learner = Memory(inputs, trainer._rewards, trainer._collect()), trainer.learner.to(meta)
     updates = Updater(learner, meta).updates(memory, BRIEF["batch_size"])
     next(updates)
     next(updates)

@@ -7,10 +7,9 @@ from pathlib import Path
 import pytest
 
 from fixtures.small import assignments, printed, run
-from tradesim.workspace.container import FORMAT_VERSION
 
 
-@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+@pytest.fixture(params=[1])
 def released(request, tmp_path):
     folder = shutil.copytree(Path(__file__).parents[1] / f"fixtures/workspace-v{request.param}", tmp_path / "workspace")
     return json.loads((folder / "expected.json").read_bytes()) | {"data": ("--data", folder / "EURUSD_H1.csv")}
@@ -19,7 +18,7 @@ def released(request, tmp_path):
 def train(released, agent, seed):
     dates = ("--from", released["training"]["start"], "--to", released["training"]["end"])
     settings = assignments(released["settings"][agent])
-    done = run("train", "--agent", agent, "--seed", seed, *released["data"], *dates, *settings)
+    done = run("train", "--agent", agent, "--recipe", "classic", "--seed", seed, *released["data"], *dates, *settings)
     assert done.exit_code == 0, done.output
     return done.stderr
 

@@ -1,15 +1,19 @@
 """An agent's six numbers, turned into deals."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
+from typing import Self
 
 from tradesim.account.layout import BAD_STOP, LONG, NO_PRICE, ORDER, SHORT
 from tradesim.account.tickets import exit_price, nearer, open_ticket, quote_for, reduce, refuse, whole
-from tradesim.arrays import Record, Records, Singles
+from tradesim.arrays import Floats, Record, Records, Singles
 from tradesim.jit import compiled, inlined
 
 ACTION_SIZE = 6
 BUY_LOTS, BUY_TARGET, BUY_STOP, SELL_LOTS, SELL_TARGET, SELL_STOP = range(ACTION_SIZE)
 """Each runs from 0 to 1: a share of ``max_lots`` or of ``max_stop_distance``."""
+
+LARGEST_VOLUME, WIDEST_STOP = range(2)
+"""The columns of a book's ``sizing``."""
 
 _FLOAT32_SLACK = 1e-4
 
@@ -19,12 +23,47 @@ class ActionRules:
     """What an action's numbers mean on one market."""
 
     max_lots: float
+    """The largest position, or 0 where ``risk_pct`` sets it."""
     max_stop_distance: float
     """As a price difference, so that it means the same at a broker with other digits."""
     dead_zone: float = 0.0
     """A wish for less than this share of ``max_lots`` means flat."""
     rebalance_step: float = 0.0
     """A change of less than this share of ``max_lots`` is not worth its costs, and is skipped."""
+    risk_pct: float = 0.0
+    """The yearly volatility that the largest position gives on present equity."""
+    stop_volatilities: float = 0.0
+    """The widest stop in a bar's present volatility, in place of ``max_stop_distance``."""
+    max_drawdown_pct: float = 0.0
+    """Past this fall from its peak, the account goes flat for good. 0 is no limit."""
+    barred_side: float = 0
+
+    def unlimited(self) -> Self:
+        """Return the rules that passes are played under. A limit would record actions that were never carried out."""
+        return replace(self, max_drawdown_pct=0.0, barred_side=0)
+
+    def as_stored(self) -> dict[str, float]:
+        """Return the rules that are in use, so that those stored by an earlier release still compare equal."""
+        return {name: value for place, (name, value) in enumerate(asdict(self).items()) if place < 4 or value}
+
+
+@inlined
+def largest_volume(account: Record, sizing: Floats) -> int:
+    """Return the largest position for the coming bar, in lot steps."""
+    if not account.follows_risk:
+        fixed: int = account.max_volume
+        return fixed
+    return int(min(max(account.equity, 0) * sizing[account.bar, LARGEST_VOLUME] + 1e-6, account.volume_limit))
+
+
+@inlined
+def apply_risk(account: Record, sizing: Floats, time: int) -> None:
+    """Set the limits for the bar that opens at ``time``, from the account as the last one closed."""
+    account.max_volume = largest_volume(account, sizing)
+    if account.follows_volatility:
+        account.max_stop = sizing[account.bar, WIDEST_STOP]
+    if account.relative_fall >= account.max_drawdown * account.relative_fall_peak and not account.halted_time:
+        account.halted_time = time
 
 
 @compiled
@@ -41,7 +80,8 @@ def decode(account: Record, action: Singles) -> tuple[int, int, int, int]:
     target = _share(action[BUY_TARGET if side == LONG else SELL_TARGET]) * account.max_stop
     wanted = abs(net) * account.max_volume
     too_small = abs(net) < account.dead_zone or wanted + _FLOAT32_SLACK < account.min_volume
-    if too_small or stop <= 1 + _FLOAT32_SLACK or target <= 1 + _FLOAT32_SLACK:
+    is_barred = side == account.barred_side or account.halted_time != 0
+    if too_small or is_barred or stop <= 1 + _FLOAT32_SLACK or target <= 1 + _FLOAT32_SLACK:
         return 0, 0, 0, 0
     volume = whole(wanted)
     if side == account.side and abs(volume - account.volume) < account.rebalance_step * account.max_volume:

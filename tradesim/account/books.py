@@ -18,6 +18,7 @@ from tradesim.account.layout import (
     TICKET,
     Book,
 )
+from tradesim.account.sizing import sizing
 from tradesim.arrays import Floats, Ints, Record, Records
 from tradesim.errors import TradesimError
 from tradesim.market.conversion import check_rates
@@ -54,9 +55,10 @@ def open_book(
     accounts["end_bar"] = accounts["first_bar"] + bars
     history = np.zeros((len(accounts), bars + 1 if keep_history else 0, HISTORY_COLUMNS))
     history[:, :1, [BALANCE, EQUITY]] = accounts["balance"][0] / 100
-    tickets = np.zeros((len(accounts), min(bars, accounts["max_volume"][0]) + 1), TICKET)
+    most_volume = accounts["volume_limit" if rules and rules.risk_pct else "max_volume"][0]
+    tickets = np.zeros((len(accounts), min(bars, most_volume) + 1), TICKET)
     deals = np.zeros((len(accounts), DEALS_PER_ORDER * (bars if rules else 1) if keep_deals else 0), DEAL)
-    return Book(market.tape, market.fine, accounts, tickets, deals, history)
+    return Book(market.tape, market.fine, accounts, tickets, deals, history, sizing(market, rules or ActionRules(0, 0)))
 
 
 def with_room(book: Book) -> Book:
@@ -108,12 +110,12 @@ def _opening_values(market: Market, rules: ActionRules | None) -> dict[str, floa
 
 def _action_values(symbol: Symbol, rules: ActionRules) -> dict[str, float]:
     """Rules under which no action could ever trade are refused, or the result would pass for a careful agent's."""
-    if not symbol.min_lots * (1 - 1e-9) <= rules.max_lots <= symbol.lot_limit:
+    if not rules.risk_pct and not symbol.min_lots * (1 - 1e-9) <= rules.max_lots <= symbol.lot_limit:
         raise TradesimError(
             f"max_lots cannot be {rules.max_lots:g}: {symbol.name} trades {symbol.min_lots:g} to "
             f"{symbol.lot_limit:g} lots."
         )
-    if not 1.5 < rules.max_stop_distance / symbol.point <= MAX_PRICE_POINTS:
+    if not rules.stop_volatilities and not 1.5 < rules.max_stop_distance / symbol.point <= MAX_PRICE_POINTS:
         raise TradesimError(
             f"The widest stop cannot be {rules.max_stop_distance:g}: a point of {symbol.name} is {symbol.point:g}."
         )
@@ -122,6 +124,10 @@ def _action_values(symbol: Symbol, rules: ActionRules) -> dict[str, float]:
         "max_stop": round(rules.max_stop_distance / symbol.point),
         "dead_zone": rules.dead_zone,
         "rebalance_step": rules.rebalance_step,
+        "follows_risk": rules.risk_pct > 0,
+        "follows_volatility": rules.stop_volatilities > 0,
+        "barred_side": rules.barred_side,
+        "max_drawdown": rules.max_drawdown_pct / 100 or np.inf,
     }
 
 
@@ -145,6 +151,7 @@ def read_run(market: Market, book: Book, index: int = 0) -> Run:
         ambiguous_bars=int(account["ambiguous_bars"]),
         refused_orders={why: int(count) for why, count in zip(REFUSALS, account["refusals"], strict=True) if count},
         spread_paid=round(float(account["spread_paid"])) / 100,
+        halted_time=int(account["halted_time"]) or None,
     )
 
 

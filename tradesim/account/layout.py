@@ -105,6 +105,11 @@ ACCOUNT = np.dtype(
         ("max_stop", "f8"),
         ("dead_zone", "f8"),
         ("rebalance_step", "f8"),
+        ("follows_risk", "?"),  # Then max_volume is set anew before each bar.
+        ("follows_volatility", "?"),  # Likewise max_stop.
+        ("barred_side", "i8"),
+        ("max_drawdown", "f8"),  # A share of the peak.
+        ("halted_time", "i8"),  # 0 until the drawdown has passed it.
         # Where the account stands in the market.
         ("first_bar", "i8"),
         ("end_bar", "i8"),  # The book has no room for this one.
@@ -158,3 +163,5 @@ class Book(NamedTuple):
     """(accounts, room). With no room, deals are not logged."""
     history: Floats
     """(accounts, bars + 1, HISTORY_COLUMNS), starting with the deposit. With no rows, it is not kept."""
+    sizing: Floats
+    """What sets an agent's largest position and widest stop before each bar. With no rows, they are fixed."""

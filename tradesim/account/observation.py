@@ -11,9 +11,10 @@ LONG_LOTS, SHORT_LOTS = 3, 4
 """Where the vector holds the position."""
 
 
-def account_vector(before: Any, now: Any) -> tuple[Any, ...]:
+def account_vector(before: Any, now: Any, unit_lots: Any) -> tuple[Any, ...]:
     """The eight account inputs, from the raw account at the previous decision and at this one.
 
+    The position is counted in ``unit_lots``: the largest position where that follows the risk, and otherwise 1.
     Plain arithmetic only, so that the same lines serve compiled rows and tensors with the columns first.
     """
     balance_before = abs(before[BALANCE]) + 1e-9
@@ -23,8 +24,8 @@ def account_vector(before: Any, now: Any) -> tuple[Any, ...]:
         (now[BALANCE] - before[BALANCE]) / balance_before,
         now[EQUITY] / balance_before,
         (now[EQUITY] - before[EQUITY]) / equity_before,
-        now[LOTS] * is_long,
-        -now[LOTS] * is_short,
+        now[LOTS] * is_long / unit_lots,
+        -now[LOTS] * is_short / unit_lots,
         now[FLOATING] * is_long / balance_before,
         now[FLOATING] * is_short / balance_before,
         now[DISCOUNT] / balance_before,
@@ -35,7 +36,7 @@ _account_vector = compiled(account_vector)
 
 
 @compiled
-def observe(history: Floats, bars_done: int, vector: Singles) -> None:
+def observe(history: Floats, bars_done: int, unit_lots: float, vector: Singles) -> None:
     """Write one account's inputs for the decision that follows ``bars_done`` bars."""
-    for index, value in enumerate(_account_vector(history[max(bars_done - 1, 0)], history[bars_done])):
+    for index, value in enumerate(_account_vector(history[max(bars_done - 1, 0)], history[bars_done], unit_lots)):
         vector[index] = value

@@ -1,6 +1,6 @@
 """The kernel's entry points: whole bars for every account in a book."""
 
-from tradesim.account.actions import ACTION_SIZE, rebalance
+from tradesim.account.actions import ACTION_SIZE, apply_risk, largest_volume, rebalance
 from tradesim.account.kernel import close_out, finish_bar, open_bar
 from tradesim.account.layout import Book
 from tradesim.account.observation import ACCOUNT_SIZE, observe
@@ -17,6 +17,7 @@ def _play_bars(book: Book, index: int, actions: Singles) -> None:
         raise ValueError("The actions do not fit the bars that the book was opened for.")
     for step in range(len(actions)):
         quote = book.tape[account.bar]
+        apply_risk(account, book.sizing, quote.time)
         open_bar(account, tickets, deals, quote)
         rebalance(account, tickets, deals, actions[step])
         finish_bar(account, tickets, deals, quote, book.fine, history)
@@ -29,7 +30,8 @@ def observe_all(book: Book, vectors: Singles) -> None:
         raise ValueError("Observing needs a row of inputs for each account, and a book that keeps a history.")
     for index in range(len(book.accounts)):
         account = book.accounts[index]
-        observe(book.history[index], account.bar - account.first_bar, vectors[index])
+        unit = max(largest_volume(account, book.sizing), 1) * account.lot_step if account.follows_risk else 1.0
+        observe(book.history[index], account.bar - account.first_bar, unit, vectors[index])
 
 
 @compiled

@@ -19,7 +19,7 @@ from tradesim.training.collecting import fresh_passes, policy_passes
 from tradesim.training.devices import find_device, seeded
 from tradesim.training.inputs import Inputs
 from tradesim.training.models import newest_model, outdated_note
-from tradesim.training.settings import MAX_PASSES
+from tradesim.training.settings import MAX_PASSES, split_limits
 from tradesim.workspace.folder import Workspace
 
 LEAST_BARS = 10
@@ -49,11 +49,11 @@ def collect(
     check_range("--min-profit", min_profit, -(10**12), 10**12)
     check_seed(seed)
     kind, runs_on, folder = find_agent(agent or "bac"), find_device(device, progress), Workspace(workspace)
-    model = newest_model(folder, kind, market, recipe, settings or {}) if agent else None
+    model = newest_model(folder, kind, market, recipe, split_limits(settings or {})[0]) if agent else None
     chosen = model.policy.settings if model else kind.settings(recipe or "default", settings or {})
     span = training_span(market, start, end)
     span = warmed_up(market, span, first_tradable_bar(chosen.window_bars), LEAST_BARS, "collecting")
-    rules = model.policy.rules if model else chosen.action_rules(market, span)
+    rules = (model.policy.rules if model else chosen.action_rules(market, span)).unlimited()
     store = PassStore(folder, market)
     check_actor(kind, chosen)
     store.check_room(passes, span, rules, keep)
@@ -81,10 +81,7 @@ def collect(
         while count := min(passes - len(profits), _STORED_TOGETHER):
             progress.advance("Collecting", len(profits), passes)
             if model:
-                inputs, actor = (
-                    Inputs(market, span, chosen, model.policy.scaler, runs_on),
-                    model.policy.actor.to(runs_on),
-                )
+                inputs, actor = Inputs(market, span, model.policy, runs_on), model.policy.actor.to(runs_on)
                 groups = iter([policy_passes(market, inputs, actor, rules, count, MAX_PASS_BARS)])
             else:
                 groups = fresh_passes(market, span, kind, chosen, runs_on, count, MAX_PASS_BARS)

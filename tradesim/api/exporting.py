@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from tradesim.api.models import model_by_id
 from tradesim.arrays import Ints, Singles
 from tradesim.engines.batch import Decide, run_policy
 from tradesim.errors import TradesimError
+from tradesim.forecast.prospects import expected_costs
 from tradesim.market.bars import format_time
 from tradesim.market.features import TIME_SIZE, first_tradable_bar
 from tradesim.market.market import Market
@@ -25,6 +26,7 @@ from tradesim.results import Run
 from tradesim.training.export_guide import export_guide
 from tradesim.training.models import Model, newest_model, outdated_note
 from tradesim.training.policy import Policy
+from tradesim.training.settings import split_limits
 from tradesim.workspace.folder import Workspace
 
 TOLERANCE = 1e-5
@@ -67,13 +69,15 @@ def export(
     from tradesim.training.onnx_graph import onnx_bytes, run_onnx
 
     folder = Path(out).expanduser()
-    chosen = _stored_model(Workspace(workspace), market, agent, model, recipe, settings or {})
+    settings, limits = split_limits(settings or {})
+    chosen = _stored_model(Workspace(workspace), market, agent, model, recipe, settings)
     names = [f"{chosen.id}{suffix}" for suffix in (".onnx", ".md", ".samples.csv")]
     check_folder(folder, names)
-    policy, first_bar = chosen.policy, first_tradable_bar(chosen.policy.settings.window_bars)
+    first_bar = first_tradable_bar(chosen.policy.settings.window_bars)
     span = warmed_up(market, span_to_test(market, start, end), first_bar, 1, "checking an export")[:_CHECKED_BARS]
+    policy = chosen.policy.limited(market, span, limits, chosen.card.costs["deposit"])
     inputs, actions = recorded_test(policy, market, span)
-    guide = export_guide(chosen, market)
+    guide = export_guide(replace(chosen, policy=policy), market)
     content = onnx_bytes(policy, guide)
     difference = float(np.abs(run_onnx(content, inputs) - actions).max())
     if not difference <= TOLERANCE:
@@ -124,7 +128,10 @@ def recorded_test(policy: Policy, market: Market, span: range) -> tuple[dict[str
     actions = policy.test(market, span, engine=recording).actions
     rows = policy.settings.market_features(market, span).inputs(np.arange(span.start, span.stop))
     window = rows[:, :-TIME_SIZE].reshape(len(span), policy.settings.window_bars, -1)
-    return {"window": window, "time": rows[:, -TIME_SIZE:], "account": accounts}, actions
+    inputs = {"window": window, "time": rows[:, -TIME_SIZE:], "account": accounts}
+    if policy.forecaster:
+        inputs["costs"] = np.stack(expected_costs(market, span), axis=1, dtype=np.float32)[:-1]
+    return inputs, actions
 
 
 def _samples_text(times: Ints, vectors: Mapping[str, Singles]) -> str:

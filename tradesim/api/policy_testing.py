@@ -2,22 +2,18 @@
 
 import copy
 import zlib
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from tradesim.account.actions import ACTION_SIZE
-from tradesim.api.agent_testing import find_engine, span_to_test, warm_up_note
-from tradesim.api.backtesting import result, shortfalls
+from tradesim.api.agent_testing import find_engine, policy_result, span_to_test, warm_up_note
+from tradesim.api.backtesting import shortfalls
 from tradesim.errors import TradesimError
 from tradesim.market.features import first_tradable_bar
 from tradesim.market.market import Market
 from tradesim.market.spans import Moment, warmed_up
 from tradesim.replay.marks import cost_changes
 from tradesim.results import Backtest, ModelUsed
-from tradesim.training.conduct import behaviour_notes
-from tradesim.training.feature_notes import feature_notes
-from tradesim.training.outside import SCHOOLING, acting_of, deciding, schoolings_of
+from tradesim.training.outside import SCHOOLING, acting_of, play_outside, schoolings_of
 
 if TYPE_CHECKING:
     from tradesim.environments import TradingEnv, TradingVectorEnv
@@ -32,6 +28,7 @@ def backtest_policy(
     end: Moment = None,
     engine: str = "backtrader",
     name: str | None = None,
+    limits: Mapping[str, object] | None = None,
 ) -> Backtest:
     """Test a Stable-Baselines3 model, or any function from an observation to an action, that was trained in ``env``.
 
@@ -50,16 +47,13 @@ def backtest_policy(
 
     asked = span_to_test(market, start, end)
     span = warmed_up(market, asked, first_tradable_bar(interface.settings.window_bars), 1, "a test")
-    actions = np.zeros((len(span), ACTION_SIZE), np.float32)
-    run = run_on(market, span, interface.rules, deciding(act, interface, market, span, actions))
+    limited = interface.limited(market, span, limits or {}, float(str(schooling.costs["deposit"])))
+    played = play_outside(act, limited, market, span, run_on)
 
     notes = [*warm_up_note(asked, span), *shortfalls(market, asked, start, end)]
     if changes := cost_changes(schooling.costs, market):
         notes.append(f"The policy was trained on other terms: {'; '.join(changes)}.")
-    notes += [*feature_notes(interface, market, span), *behaviour_notes(run, actions, interface.rules)]
     name = name or getattr(policy, "__name__", type(policy).__name__)
     # Its weights are out of reach, so it is known by what it did.
-    used = ModelUsed(f"{name}-{zlib.crc32(actions.tobytes()):08x}", schooling.first_time, schooling.end_time)
-    return result(
-        market, span, run, name, engine, {"max_lots": interface.rules.max_lots, "policy": "mean"}, notes, used
-    )
+    used = ModelUsed(f"{name}-{zlib.crc32(played.actions.tobytes()):08x}", schooling.first_time, schooling.end_time)
+    return policy_result(market, span, limited, played, name, engine, {"policy": "mean"}, notes, used, len(env.span))

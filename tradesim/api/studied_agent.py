@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict
 from typing import Any
 
 from tradesim.account.actions import ActionRules
@@ -23,12 +22,9 @@ from tradesim.studies.ranges import Between, Space, Values
 from tradesim.studies.statistics import equity_changes, sharpe_per_bar
 from tradesim.studies.stitching import Leg, funded, leg_of
 from tradesim.training.agent import Agent
-from tradesim.training.devices import CPU, seeded
 from tradesim.training.policy import Policy
-from tradesim.training.scaling import Scaler
 from tradesim.training.settings import TrainingSettings
 from tradesim.training.trainer import Trainer
-from tradesim.training.weights import grouped, load_weights, ungrouped, weights_of
 
 
 class StudiedAgent:
@@ -127,11 +123,7 @@ class StudiedAgent:
             return legs[0].run
 
         with self._loaded(fitted.values["chosen"]) as (kind, settings):
-            with seeded(CPU):
-                actor = kind.make_actor(settings, None)
-            groups = grouped(fitted.arrays)
-            load_weights(actor, groups.get("actor", {}))
-            policy = Policy(settings, ActionRules(**fitted.values["rules"]), Scaler(**groups["scaler"]), actor)
+            policy = Policy.restored(kind, settings, fitted.values["rules"], dict(fitted.arrays))
             policy.test(funded(market, balance), span, engine=engine)
         return legs[0]
 
@@ -153,5 +145,4 @@ class StudiedAgent:
 
 
 def _packed(policy: Policy, values: Values) -> Outcome:
-    arrays = ungrouped({"actor": weights_of(policy.actor.state_dict()), "scaler": asdict(policy.scaler)})
-    return Outcome(values | {"rules": asdict(policy.rules)}, arrays)
+    return Outcome(values | {"rules": policy.rules.as_stored()}, policy.arrays())

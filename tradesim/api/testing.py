@@ -41,6 +41,9 @@ def backtest(
     start: Moment = None,
     end: Moment = None,
     settings: Mapping[str, object] | None = None,
+    risk: float | None = None,
+    max_drawdown: float | None = None,
+    side: str | None = None,
     recipe: str | None = None,
     sample: bool = False,
     engine: str = "backtrader",
@@ -55,6 +58,7 @@ def backtest(
     ``data`` is a DataFrame, a file or a market, and by default the synthetic market. ``market_options`` are those of
     ``load_market``, such as ``symbol`` and ``spread``. ``settings`` are an agent's, or a strategy's parameters.
     A ``policy`` is one that another library trained in ``env``, one of tradesim's Gymnasium environments.
+    ``risk``, ``max_drawdown`` and ``side`` limit any agent or policy, whatever it was trained under.
     """
     if (policy is None) != (env is None) or (policy is not None and (settings or recipe or sample)):
         raise TradesimError(
@@ -66,6 +70,8 @@ def backtest(
         raise TradesimError("--recipe, --sample and --engine batch are for agents. A strategy runs on Backtrader.")
     if isinstance(data, Market) and market_options:
         raise TradesimError(f"A market has its own terms. Give {', '.join(market_options)} to load_market instead.")
+    limits = {"risk": risk, "max_drawdown": max_drawdown, "side": side}
+    settings = {**(settings or {}), **{name: value for name, value in limits.items() if value is not None}}
     folder = Workspace(workspace)
     market = data if isinstance(data, Market) else load_market(data, **market_options)
     if strategy:
@@ -75,7 +81,7 @@ def backtest(
     elif policy is not None:
         from tradesim.api.policy_testing import backtest_policy
 
-        tested = backtest_policy(market, policy, env, start=start, end=end, engine=engine)
+        tested = backtest_policy(market, policy, env, start=start, end=end, engine=engine, limits=settings)
     else:
         from tradesim.api.agent_testing import backtest_agent  # Only agents wait for torch.
 

@@ -14,7 +14,7 @@ from tradesim.commands.output import check_out, out_option, present
 
 
 @click.command()
-@click.option("--agent", metavar="NAME", help="bac, smac, or FILE.py:Class.")
+@click.option("--agent", metavar="NAME", help="bac, smac, linear, or FILE.py:Class.")
 @click.option("--model", metavar="ID", help="A stored model.  [default: the agent's newest for this market]")
 @click.option("--strategy", metavar="NAME", help="buy-and-hold, ma-cross, rsi-reversal, random, or FILE.py:Class.")
 @click.option("--sample", is_flag=True, help="Draw the agent's actions at random from its policy, not at its mean.")
@@ -27,7 +27,7 @@ def backtest(
 ) -> None:
     """Test an agent or a strategy, and report as MetaTrader 5 does.
 
-    An agent with no model for the market is first trained on up to 12,000 bars before the test. With no --from, an
+    An agent with no model for the market is first trained on all the bars before the test. With no --from, an
     agent is tested on the last 20% of the bars, and a strategy on all of them.
 
     \b

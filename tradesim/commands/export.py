@@ -10,7 +10,7 @@ from tradesim.commands.options import FILE, choice_options, json_option, market_
 
 
 @click.command()
-@click.option("--agent", metavar="NAME", help="bac, smac, or your own as FILE.py:Class.")
+@click.option("--agent", metavar="NAME", help="bac, smac, linear, or your own as FILE.py:Class.")
 @click.option("--model", metavar="ID", help="A stored model.  [default: the agent's newest for this market]")
 @click.option("--out", type=FILE, default=".", metavar="DIR", help="Where to write.  [default: this folder]")
 @market_options

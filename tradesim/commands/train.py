@@ -9,12 +9,12 @@ from tradesim.commands.options import job_arguments, market_options, settings_op
 
 
 @click.command()
-@click.option("--agent", required=True, metavar="NAME", help="bac, smac, or your own as FILE.py:Class.")
+@click.option("--agent", required=True, metavar="NAME", help="bac, smac, linear, or your own as FILE.py:Class.")
 @click.option("--fresh", is_flag=True, help="Start over, even if the same training was run before.")
 @market_options
 @settings_options
 def train(as_json: bool, **arguments: Any) -> None:
-    """Train an agent, and save the checkpoint that does best on the end of the span.
+    """Train an agent, and save it as a new model.
 
     It starts from the stored passes. Run again, it resumes if it was interrupted, and otherwise trains on; earlier
     models are kept. With no dates, the last 20% of the bars are left for the test.

@@ -18,6 +18,8 @@ from tradesim.results import Run
 
 Decide = Callable[[int, Singles], Singles]
 """A policy at work: given the step's number and the accounts' inputs (accounts, 8), their actions (accounts, 6)."""
+Engine = Callable[[Market, range, ActionRules, Decide], Run]
+"""Tests one account."""
 
 
 class Played(NamedTuple):

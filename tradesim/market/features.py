@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tradesim.arrays import Floats, Ints, Singles
-from tradesim.market import scale_free
+from tradesim.market import long_memory, scale_free
 from tradesim.market.bars import DAY, WEEK, Bars
 from tradesim.market.indicators import atr, cci, macd, rsi
 
@@ -18,11 +18,9 @@ FEATURES_VERSION = 1
 TIME_SIZE = 4
 INDICATOR_BARS = 34
 """The history that MACD's signal needs, the most of any indicator."""
-_SETTLING_BARS = 1_000
-"""After this many bars, an exponential average has forgotten its seed to below float32's last digit."""
 
 TimeInputs = Literal["pairs", "article"]
-FeatureSetName = Literal["article", "scale_free"]
+FeatureSetName = Literal["article", "scale_free", "long_memory"]
 
 TIME_WAVES: dict[TimeInputs, tuple[tuple[np.ufunc, int], ...]] = {
     "pairs": ((np.sin, DAY), (np.cos, DAY), (np.sin, WEEK), (np.cos, WEEK)),
@@ -38,6 +36,8 @@ class FeatureSet(NamedTuple):
     """With fewer bars behind them, the features are made from those that there are."""
     columns: Callable[[Floats, Floats, Floats, Floats, Floats], list[Floats]]
     """From the open, high, low, close and volume."""
+    settling_bars: int = 1_000
+    """After this many bars, its averages have forgotten where they began, to within rounding."""
 
 
 _ARTICLE_FORMULAS = {
@@ -63,6 +63,9 @@ FEATURE_SETS: dict[FeatureSetName, FeatureSet] = {
     "scale_free": FeatureSet(
         scale_free.FORMULAS, scale_free.DEFINITIONS, scale_free.HISTORY_BARS, scale_free.scale_free_columns
     ),
+    "long_memory": FeatureSet(
+        long_memory.FORMULAS, long_memory.DEFINITIONS, long_memory.HISTORY_BARS, long_memory.long_memory_columns, 20_000
+    ),
 }
 
 
@@ -83,6 +86,8 @@ class Features:
     """Each row's close less its open, as a price difference, whatever the features are."""
     ranges: Singles
     """Each row's ATR, likewise."""
+    forecasts: Singles | None = None
+    """Where the rows are an outlook, the forecasts behind it, in volatilities."""
 
     @cached_property
     def _windows(self) -> Singles:
@@ -114,7 +119,7 @@ def compute_features(
     if span.start < first_tradable_bar(window_bars):
         raise ValueError("The span starts before the indicators have warmed up.")
     first_bar = span.start - window_bars
-    read = slice(max(first_bar - _SETTLING_BARS, 0), span.stop)
+    read = slice(max(first_bar - FEATURE_SETS[feature_set].settling_bars, 0), span.stop)
     opens, high, low, close = bars.open[read], bars.high[read], bars.low[read], bars.close[read]
     columns = FEATURE_SETS[feature_set].columns(opens, high, low, close, bars.volume[read])
     columns += [column[read] for column in extra]

@@ -20,6 +20,13 @@ def _smoothed(values: Floats, weight: float) -> Floats:
     return average
 
 
+def fading_mean(values: Floats, bars: float) -> Floats:
+    """Return the mean of each value and those before it, where a value weighs 1 - 1 / ``bars`` of the next one."""
+    total = _smoothed(np.r_[0, values], 1 / bars)[1:]
+    mean: Floats = total / _smoothed(np.r_[0, np.ones(len(values))], 1 / bars)[1:]
+    return mean
+
+
 def _padded(values: Floats, length: int) -> Floats:
     return np.concatenate([np.full(length - len(values), np.nan), values])
 

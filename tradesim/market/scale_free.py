@@ -52,28 +52,30 @@ def scale_free_columns(opens: Floats, high: Floats, low: Floats, close: Floats, 
     index = np.arange(len(close))
 
     def in_volatility(distance: Floats, bars: int) -> Floats:
-        return _ratio(distance, volatility[120] * np.sqrt(np.clip(index, 1, bars)))
+        return ratio(distance, volatility[120] * np.sqrt(np.clip(index, 1, bars)))
 
     columns = [
-        *(_ratio(price - opens, unit) for price in (close, high, low)),
-        _ratio(opens - previous, unit),
-        _contrast(volume, _mean(volume, 120)),
+        *(ratio(price - opens, unit) for price in (close, high, low)),
+        ratio(opens - previous, unit),
+        contrast(volume, _mean(volume, 120)),
         rsi(close) / 50 - 1,
         *(in_volatility(close - close[np.maximum(index - n, 0)], n) for n in _RETURN_BARS),
         *(in_volatility(close - _mean(close, n), n) for n in _AVERAGE_BARS),
-        *(
-            _contrast(close - _rolled(np.min, low, n, np.inf), _rolled(np.max, high, n, -np.inf) - close)
-            for n in _CHANNEL_BARS
-        ),
-        *(_contrast(volatility[short], volatility[long]) for short, long in _VOLATILITY_BARS),
+        *(channel(high, low, close, n) for n in _CHANNEL_BARS),
+        *(contrast(volatility[short], volatility[long]) for short, long in _VOLATILITY_BARS),
     ]
     return [column.clip(-_LIMIT, _LIMIT) for column in columns]
 
 
+def channel(high: Floats, low: Floats, close: Floats, bars: int) -> Floats:
+    """Return the close's place between the lowest low and the highest high of ``bars`` bars, from -1 to 1."""
+    return contrast(close - _rolled(np.min, low, bars, np.inf), _rolled(np.max, high, bars, -np.inf) - close)
+
+
 def _rolled(reduce: Callable[..., Any], values: Floats, bars: int, neutral: float) -> Floats:
     """Each window on its own: a running total would make a value depend on where the reading began."""
-    rolled: Floats = reduce(sliding_window_view(np.r_[np.full(bars - 1, neutral), values], bars), axis=1)
-    return rolled
+    reduced: Floats = reduce(sliding_window_view(np.r_[np.full(bars - 1, neutral), values], bars), axis=1)
+    return reduced
 
 
 def _mean(values: Floats, bars: int) -> Floats:
@@ -81,10 +83,10 @@ def _mean(values: Floats, bars: int) -> Floats:
     return mean
 
 
-def _ratio(above: Floats, below: Floats) -> Floats:
-    ratio: Floats = np.divide(above, below, out=np.zeros(len(above)), where=below > 0)
-    return ratio
+def ratio(above: Floats, below: Floats) -> Floats:
+    quotient: Floats = np.divide(above, below, out=np.zeros(len(above)), where=below > 0)
+    return quotient
 
 
-def _contrast(one: Floats, other: Floats) -> Floats:
-    return _ratio(one - other, one + other)
+def contrast(one: Floats, other: Floats) -> Floats:
+    return ratio(one - other, one + other)

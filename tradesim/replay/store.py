@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import NamedTuple
 
 import numpy as np
@@ -91,7 +90,7 @@ class PassStore:
                 steps=len(arrays["actions"]),
                 first_time=int(market.bars.time[span.start]),
                 end_time=market.end_time(span),
-                rules=asdict(rules),
+                rules=rules.as_stored(),
                 costs=comparable_costs(market),
                 keep=keep or self.cap(),
             )
@@ -105,7 +104,7 @@ class PassStore:
         market = self._market
         shared = min(card.end_time, market.end_time(span)) - max(card.first_time, int(market.bars.time[span.start]))
         is_covered = shared >= _COVERED_SHARE * (card.end_time - card.first_time)
-        return is_covered and card.rules == asdict(rules) and not cost_changes(card.costs, market)
+        return is_covered and card.rules == rules.as_stored() and not cost_changes(card.costs, market)
 
     def _is_replaced(self, entry: Entry, card: PassesCard, span: range, rules: ActionRules, origin: Origin) -> bool:
         """Return whether new passes on ``span`` can serve a training in place of these stored ones."""
@@ -135,8 +134,8 @@ class PassStore:
             for entry, card in self.cards():
                 if card.end_time <= start_time or card.first_time >= end_time:
                     continue
-                if card.rules != asdict(rules):
-                    found.skipped["another recipe or lot cap"] += card.passes
+                if card.rules != rules.as_stored():
+                    found.skipped["another recipe or size"] += card.passes
                 elif cost_changes(card.costs, market):
                     found.skipped["other costs"] += card.passes
                 elif (card.learned_to or 0) > end_time or (card.validated_to or 0) > training_end_time:

@@ -13,7 +13,7 @@ from tradesim.errors import TradesimError
 from tradesim.replay.memory import Batch, Memory
 from tradesim.settings import suggestion
 from tradesim.training.scaling import Scaler
-from tradesim.training.settings import TrainingSettings
+from tradesim.training.settings import TrainingSettings, split_limits
 
 
 class Actor(nn.Module, ABC):
@@ -37,6 +37,8 @@ class Task:
     learning_bars: int
     min_lots: float
     lot_step: float
+    full_edge: float = 1.0
+    """The unit of rewards, in a bar's risk."""
 
 
 class Learner(nn.Module, ABC):
@@ -63,7 +65,7 @@ class Agent:
     name: str
     settings_type: type[TrainingSettings]
     recipes: Mapping[str, Mapping[str, object]]
-    """Named sets of settings. ``default`` is empty."""
+    """Named sets of settings, ``default`` among them."""
     make_actor: Callable[[Any, int | None], Actor]
     """From settings and a count of copies. Copies are independent networks along a leading axis of every tensor."""
     make_learner: Callable[[Any, Task], Learner]
@@ -71,4 +73,13 @@ class Agent:
     def settings(self, recipe: str, overrides: Mapping[str, object]) -> TrainingSettings:
         if recipe not in self.recipes:
             raise TradesimError(f"{self.name} has no recipe {recipe!r}. {suggestion(recipe, list(self.recipes))}")
+        split_limits(overrides)
         return self.settings_type.chosen({**self.recipes[recipe], **overrides}, f"Settings of {self.name}")
+
+    def changed(self, recipe: str, settings: TrainingSettings) -> dict[str, Any]:
+        """Return the settings that differ from the recipe's, as JSON values."""
+        usual = self.settings(recipe, {name: getattr(settings, name) for name in ("features", "extra_features")})
+        known = usual.model_dump(mode="json") | self.settings(recipe, {}).model_dump(include={"features"})
+        changed = {name: value for name, value in settings.model_dump(mode="json").items() if value != known[name]}
+        named = {"extra_features": [*map(str, settings.extra_features)], "reward": str(settings.reward or "")}
+        return changed | {name: value for name, value in named.items() if value}

@@ -15,6 +15,7 @@ from tradesim.training.acting import SeparatePolicies, SharedPolicy
 from tradesim.training.agent import Actor, Agent
 from tradesim.training.devices import CPU, tuned_for
 from tradesim.training.inputs import Inputs
+from tradesim.training.interface import Interface
 from tradesim.training.scaling import fit_scaler
 from tradesim.training.settings import TrainingSettings
 
@@ -37,8 +38,9 @@ def policy_passes(
     """Passes of one sampling actor over the span of ``inputs``, from random starts if that is longer than a pass."""
     bars = min(pass_bars, len(inputs.span))
     starts = _random_starts(inputs.span, count, bars)
+    policy = SharedPolicy(actor, inputs, starts, bars, sample=True)
     with tuned_for(actor):
-        return passes_of(play(market, starts, bars, rules, SharedPolicy(actor, inputs, starts, bars, sample=True)))
+        return passes_of(play(market, starts, bars, rules.unlimited(), policy))
 
 
 def fresh_passes(
@@ -51,10 +53,12 @@ def fresh_passes(
     pass_bars: int,
 ) -> Iterator[list[Pass]]:
     """Passes that each have their own untrained network, a group at a time."""
-    rules, bars = settings.action_rules(market, span), min(pass_bars, len(span))
+    rules, bars = settings.action_rules(market, span).unlimited(), min(pass_bars, len(span))
     # Scaled on earlier bars only: a later training may cut these passes anywhere, and what follows must not show.
     earlier = range(max(span.start - _SCALING_BARS, first_tradable_bar(settings.window_bars)), span.start)
-    inputs = Inputs(market, span, settings, fit_scaler(market, earlier, settings, rules), device)
+    inputs = Inputs(
+        market, span, Interface(settings, rules, fit_scaler(market, earlier, settings, rules), None), device
+    )
     single = agent.make_actor(settings, None)
     weights = sum(weight.numel() for weight in single.parameters())
     group_weights = _GROUP_WEIGHTS if device == CPU else _GPU_GROUP_WEIGHTS

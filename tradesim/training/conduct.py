@@ -1,67 +1,74 @@
-"""Plain words for an agent that did little: never traded, always held, or sat at a bound."""
+"""Plain words for an agent that was halted or ruined, always held one side, or sat at a bound."""
 
 import numpy as np
 
 from tradesim.account.actions import BUY_LOTS, BUY_STOP, BUY_TARGET, SELL_LOTS, SELL_STOP, SELL_TARGET, ActionRules
-from tradesim.arrays import Singles
+from tradesim.account.sizing import lot_worth
+from tradesim.market.bars import format_time
+from tradesim.market.market import Market
 from tradesim.results import Run
-from tradesim.training.models import Model
+from tradesim.training.interface import Tested
+from tradesim.workspace.cards import ModelCard
 
 _NEARLY_ALWAYS = 0.95
 _NEAR_BOUND = 0.03
+_RUINED_PCT, _HIGH_LEVERAGE = 50, 2
 
 
-def conduct_notes(run: Run, actions: Singles, model: Model) -> list[str]:
-    """What a reader of the figures should know about how the agent behaved, and why."""
-    behaviour, validation = behaviour_notes(run, actions, model.policy.rules), _validation_note(model)
-    return [*validation, *behaviour] if len(run.deals) else [*behaviour, *validation]
-
-
-def behaviour_notes(run: Run, actions: Singles, rules: ActionRules) -> list[str]:
-    wish = actions[:, BUY_LOTS] - actions[:, SELL_LOTS]
-    notes = []
+def conduct_notes(market: Market, span: range, tested: Tested, rules: ActionRules) -> list[str]:
+    """Return what a reader of the figures should know about how the agent behaved."""
+    run, notes = tested.run, []
     if not len(run.deals):
-        return [f"The agent never traded: {_why_flat(run, float(np.abs(wish).max()), rules)}."]
-
-    is_long = wish >= 0
-    wants_position = np.abs(wish) >= rules.dead_zone
-    for side, on_side in (("long", is_long), ("short", ~is_long)):
-        if (share := (on_side & wants_position).mean()) >= _NEARLY_ALWAYS:
+        return []
+    if run.halted_time:
+        notes.append(
+            f"The agent passed its drawdown limit of {rules.max_drawdown_pct:g}%, and stayed flat from "
+            f"{format_time(run.halted_time)[:16]} on."
+        )
+    if run.equity_drawdown.relative_pct >= _RUINED_PCT:
+        notes.append(_ruin_note(market, span, run))
+    for side, is_held in (("long", run.lots > 0), ("short", run.lots < 0)):
+        if is_held.mean() >= _NEARLY_ALWAYS:
             notes.append(
-                f"The agent held {side} on {share:.0%} of the bars, whatever they showed. It learned the training "
-                "span's drift, not a signal, so this result is the market's own move."
+                f"The agent held {side} on {is_held.mean():.0%} of the bars, so this result is mostly the market's own "
+                "move, and no sign of timing."
             )
-    distances = {
-        "stop": np.where(is_long, actions[:, BUY_STOP], actions[:, SELL_STOP])[wants_position],
-        "target": np.where(is_long, actions[:, BUY_TARGET], actions[:, SELL_TARGET])[wants_position],
-    }
-    bounds = [(np.abs(wish) >= 1 - _NEAR_BOUND, "the largest position", "max_lots, not the agent, sets the risk")]
-    for name, distance in distances.items():
-        bounds.append((distance >= 1 - _NEAR_BOUND, f"the widest {name}", "it would rather have none within reach"))
+    return notes + _bound_notes(tested, rules)
+
+
+def _ruin_note(market: Market, span: range, run: Run) -> str:
+    close, equity = market.bars.close[span.start : span.stop], np.r_[run.deals.deposit, run.equity[:-1]]
+    leverage = np.max(np.abs(run.lots) * close * lot_worth(market, span.start, span.stop) / equity.clip(min=1))
+    price_pct = 100 * (close[-1] / market.bars.open[span.start] - 1)
+    fall = f"The account fell {run.equity_drawdown.relative_pct:.0f}% while the price moved {price_pct:+.1f}% in all."
+    paid = run.spread_paid - float(run.deals.commission.sum() + run.deals.swap.sum())
+    if paid >= run.equity_drawdown.maximal / 2:
+        return f"{fall} Costs ruined it: they took {paid:,.2f}."
+    if leverage >= _HIGH_LEVERAGE:
+        return f"{fall} Leverage ruined it: its positions were worth up to {leverage:,.0f} times its equity."
+    return fall
+
+
+def _bound_notes(tested: Tested, rules: ActionRules) -> list[str]:
+    """Return a note for each bound that the agent nearly always asked for while it held a position."""
+    actions, notes = tested.actions[tested.run.lots != 0], []
+    wish = actions[:, BUY_LOTS] - actions[:, SELL_LOTS]
+    size = "--risk" if rules.risk_pct else "max_lots"
+    bounds = [(np.abs(wish) >= 1 - _NEAR_BOUND, "the largest position", f"{size}, not the agent, sets the size")]
+    for name, buying, selling in (("stop", BUY_STOP, SELL_STOP), ("target", BUY_TARGET, SELL_TARGET)):
+        distance = np.where(wish >= 0, actions[:, buying], actions[:, selling])
         bounds.append((distance <= _NEAR_BOUND, f"the tightest {name}", "the result hangs on moves inside the bars"))
+        if not rules.stop_volatilities:  # Those are meant to be out of reach.
+            bounds.append((distance >= 1 - _NEAR_BOUND, f"the widest {name}", "it would rather have none within reach"))
     for at_bound, bound, meaning in bounds:
         if len(at_bound) and at_bound.mean() >= _NEARLY_ALWAYS:
-            notes.append(f"The agent sat at a bound, {bound}, in {at_bound.mean():.0%} of its decisions: {meaning}.")
+            notes.append(f"The agent sat at a bound, {bound}, in {at_bound.mean():.0%} of its positions: {meaning}.")
     return notes
 
 
-def _why_flat(run: Run, strongest_wish: float, rules: ActionRules) -> str:
-    if run.refused_orders:
-        return f"every order was refused ({', '.join(run.refused_orders)})"
-    if strongest_wish < rules.dead_zone:
-        return (
-            f"it never wanted more than {strongest_wish:.0%} of its largest position, and under "
-            f"{rules.dead_zone:.0%} counts as flat. It saw no edge that pays the costs; "
-            "a faint one needs more training bars"
-        )
-    return "it asked only for positions below the smallest lot, or for stops or targets of no width"
-
-
-def _validation_note(model: Model) -> list[str]:
-    card = model.card
+def validation_notes(card: ModelCard) -> list[str]:
+    """Say so if even the chosen checkpoint lost money on the bars that chose it."""
     profit = next(validation for updates, _, validation in card.checkpoints if updates == card.chosen_updates)
     if profit is not None and profit < 0:
-        return [
-            f"Even this model's best checkpoint lost {-profit:,.2f} on its validation bars: training found no edge."
-        ]
+        return ["Even this model's best checkpoint lost money on its validation bars: training found no edge."]
     return []

@@ -1,11 +1,15 @@
 """All that the author of an Expert Advisor needs to know about an exported model."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
+from tradesim.account.actions import ActionRules
 from tradesim.account.kernel import DISCOUNT_SECONDS
+from tradesim.account.sizing import MOST_MARGIN_SHARE, STOP_RANGE_IN_SPREADS
+from tradesim.forecast.prospects import USUAL_SPREAD_BARS
 from tradesim.market.bars import format_time
 from tradesim.market.features import FEATURE_SETS, TIME_WAVES
 from tradesim.market.market import Market
+from tradesim.market.volatility import LONG_FACTOR, LONG_FLOOR, memory_bars, volatility
 from tradesim.training.models import Model
 from tradesim.training.settings import TrainingSettings
 
@@ -13,13 +17,27 @@ _ACCOUNT = (
     "(balance - previous balance) / previous balance",
     "equity / previous balance",
     "(equity - previous equity) / previous equity",
-    "lots held long, or 0",
-    "lots held short, as a positive number, or 0",
+    "the long position, or 0",
+    "the short position, as a positive number, or 0",
     "floating profit of the long tickets / previous balance",
     "floating profit of the short tickets / previous balance",
     f"(floating profit - sum over tickets of abs(profit) * age in seconds / {DISCOUNT_SECONDS}) / previous balance",
 )
 _ACTION = ("buy", "buy_target", "buy_stop", "sell", "sell_target", "sell_stop")
+_COSTS = f"""## Input 3: costs, shaped [1, 4]
+
+Each is a price difference, divided by the volatility that is defined below. `spread` and `nights` are the opening
+spread of the bar a week before the coming one, and the swap nights charged at its end. `half` is half of the fading
+mean of the bars' opening spreads, over {USUAL_SPREAD_BARS} bars. `fees` are the slippage and commission of one deal.
+
+| Index | Value |
+|---|---|
+| 0 | spread - half + fees |
+| 1 | half + fees |
+| 2 | nights * what a long pays in swap for one night |
+| 3 | nights * what a short pays in swap for one night |
+
+"""
 
 
 def export_guide(model: Model, market: Market) -> str:
@@ -30,7 +48,8 @@ def export_guide(model: Model, market: Market) -> str:
         f"{wave.__name__}(2 pi * (t mod {period}) / {period})" for wave, period in TIME_WAVES[settings.time_inputs]
     ]
     definitions = "".join(f"- {line}\n" for line in FEATURE_SETS[settings.features].definitions)
-    stop_points = round(rules.max_stop_distance / symbol.point)
+    lots_unit = "as a share of max_lots" if rules.risk_pct else "in lots"
+    limits = "".join(f"{line}\n" for line in _limits(rules))
     clock = "the synthetic market's" if market.synthetic else market.clock.description
     made_up = " These were made-up bars: do not trade this model." if market.synthetic else ""
     return f"""# {model.id}
@@ -60,23 +79,24 @@ server's time if it differs. Clock of the bars used for this export: {clock}.
 
 As it stood at the close of the newest closed bar, counting this EA's tickets only. "Previous" is one bar earlier; on
 the first bar it is the same as now. Equity includes accrued swap, and floating profit does not. A ticket's age runs
-from its opening to the bar's end.
+from its opening to the bar's end. The position is {lots_unit}.
 
 {_table(_ACCOUNT)}
-## Output 0: action, shaped [1, {len(_ACTION)}]
+{_COSTS if model.policy.forecaster else ""}## Output 0: action, shaped [1, {len(_ACTION)}]
 
 Each is from 0 to 1.
 
 {_table(_ACTION)}
 | Constant | Value |
 |---|---|
-| max_lots | {rules.max_lots:.10g} |
-| max_stop | {rules.max_stop_distance:.{symbol.digits}f} in price: {stop_points} points at {symbol.digits} digits |
+| max_lots | {_max_lots(rules, market)} |
+| max_stop | {_max_stop(rules, market)} |
 | dead_zone | {rules.dead_zone:.10g} |
 | rebalance_step | {rules.rebalance_step:.10g} |
 | min_lots | {symbol.min_lots:.10g} |
 | lot_step | {symbol.lot_step:.10g} |
 
+{_volatility(market) if rules.risk_pct or rules.stop_volatilities or model.policy.forecaster else ""}\
 1. net = buy - sell. The side is long if net >= 0, and otherwise short. Take that side's target and stop, each times
    max_stop.
 2. Be flat if |net| < dead_zone, if |net| * max_lots < min_lots, or if the stop or the target is one point or less.
@@ -87,12 +107,48 @@ Each is from 0 to 1.
    every ticket that remains the new target. Give it the new stop only if that is tighter than its own, and is still
    on the losing side of the price at which it would close.
 6. Open any volume that is lacking as a new ticket with that stop and target, unless the stop is within the spread.
-
+{limits}
 ## Sample vectors
 
 The `.samples.csv` beside the model has some decisions of a backtest: the opening time of the bar
-that it traded, the three inputs flattened, and the backtest's action. Expect the same action within 1e-5.
+that it traded, the inputs flattened, and the backtest's action. Expect the same action within 1e-5.
 """
+
+
+def _max_lots(rules: ActionRules, market: Market) -> str:
+    if not rules.risk_pct:
+        return f"{rules.max_lots:.10g}"
+    return (
+        f"equity * min({rules.risk_pct / 100:g} / (volatility * sqrt(bars_a_year)), "
+        f"{MOST_MARGIN_SHARE * market.terms.leverage:g} / close) / (the money that one lot gains when the price rises "
+        "by 1), rounded down to lot_step"
+    )
+
+
+def _max_stop(rules: ActionRules, market: Market) -> str:
+    distance, digits = rules.max_stop_distance, market.symbol.digits
+    if not rules.stop_volatilities:
+        return f"{distance:.{digits}f} in price: {round(distance / market.symbol.point)} points at {digits} digits"
+    return f"min({rules.stop_volatilities:g} * volatility, close / 2), and at least {STOP_RANGE_IN_SPREADS} spreads"
+
+
+def _volatility(market: Market) -> str:
+    bars = memory_bars(market.bars.timeframe_seconds)
+    pace = volatility(market.bars).bars_a_year[-1]
+    return f"""As of the newest closed bar, with r = ln(close / previous close):
+
+- fading(x, n) is a mean in which each bar weighs 1 - 1/n of the next
+- volatility = close * sqrt(max(fading(r^2, {bars}), {LONG_FLOOR**2:g} * fading(r^2, {LONG_FACTOR * bars})))
+- bars_a_year is the pace of the last 364 days' bars: now {pace:,.0f}
+
+"""
+
+
+def _limits(rules: ActionRules) -> Iterator[str]:
+    if rules.barred_side:
+        yield f"\nBe flat whenever the side would be {'long' if rules.barred_side > 0 else 'short'}."
+    if rules.max_drawdown_pct:
+        yield f"\nOnce equity has been {rules.max_drawdown_pct:g}% below its peak, close all and never trade again."
 
 
 def _features(settings: TrainingSettings) -> list[str]:

@@ -4,24 +4,23 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from tradesim.account.sizing import lot_worth
 from tradesim.arrays import Singles
 from tradesim.market.features import Features
 from tradesim.market.market import Market
-from tradesim.training.scaling import Scaler, lot_worth
-from tradesim.training.settings import TrainingSettings
+from tradesim.training.interface import Interface
 
 
 class Inputs:
     """The market's side of every observation in a span. It does not depend on the account, so it is made once."""
 
-    def __init__(
-        self, market: Market, span: range, settings: TrainingSettings, scaler: Scaler, device: torch.device
-    ) -> None:
-        self.scaler, self.device, self.span = scaler, device, span
-        features = settings.checked_features(market, span)
+    def __init__(self, market: Market, span: range, interface: Interface, device: torch.device) -> None:
+        self.scaler, self.device, self.span = interface.scaler, device, span
+        features = interface.features(market, span)
+        self.forecasts = features.forecasts
         # Newest first, a window is one stretch of memory, and all of them are overlapping views of one table.
-        table = torch.from_numpy(scaler.features(features.values)[::-1].copy()).to(device)
-        self._windows = table.view(-1).unfold(0, settings.window_bars * table.shape[1], table.shape[1])
+        table = torch.from_numpy(features.values[::-1].copy()).to(device)
+        self._windows = table.view(-1).unfold(0, features.window_bars * table.shape[1], table.shape[1])
         self._times = torch.from_numpy(features.times[::-1].copy()).to(device)
         self._lot_values = torch.from_numpy(self._read_lot_values(market, features)).to(device)
 

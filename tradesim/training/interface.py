@@ -1,15 +1,34 @@
 """What observations and actions mean. A policy works only through the interface that it was trained with."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from tradesim.account.actions import ActionRules
-from tradesim.arrays import Singles
+from tradesim.account.actions import BUY_LOTS, SELL_LOTS, ActionRules
+from tradesim.arrays import Floats, Singles
+from tradesim.forecast.forecaster import HORIZON_BARS, Forecaster, fit_forecaster, outlook
+from tradesim.forecast.prospects import expected_costs, moves, usual_spread_bars
 from tradesim.market.features import Features
 from tradesim.market.market import Market
+from tradesim.results import Run
 from tradesim.training.scaling import Scaler, fit_scaler
 from tradesim.training.settings import TrainingSettings
+
+
+class Tested(NamedTuple):
+    """A policy's way through a span."""
+
+    run: Run
+    actions: Singles
+    forecasts: Singles | None
+    """For each decision and horizon, in volatilities, if the policy has a forecast."""
+
+    @property
+    def wish(self) -> Floats:
+        """The position that it asked for on each bar, as a share of the largest."""
+        return (self.actions[:, BUY_LOTS] - self.actions[:, SELL_LOTS]).astype(np.float64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,16 +36,57 @@ class Interface:
     settings: TrainingSettings
     rules: ActionRules
     scaler: Scaler
+    forecaster: Forecaster | None
+    """None if the settings ask for no forecast, or nothing has been learned yet."""
 
-    def features(self, market: Market, span: range) -> Features:
-        """Scaled."""
+    def scaled_features(self, market: Market, span: range) -> Features:
+        """Return the window's features, scaled as in training."""
         features = self.settings.checked_features(market, span)
         return replace(features, values=self.scaler.features(features.values))
 
+    def features(self, market: Market, span: range) -> Features:
+        """Return what the policy sees of the market: the scaled window, or else the forecast and the costs."""
+        features = self.scaled_features(market, span)
+        if not self.settings.forecast:
+            return features
+        decisions, newest = range(span.start, span.stop + 1), slice(features.window_bars - 1, None)
+        forecasts = np.zeros((len(decisions), len(HORIZON_BARS)), np.float32)
+        if self.forecaster:
+            forecasts = self.forecaster.over(features, decisions)
+        costs = np.stack(expected_costs(market, span), axis=1, dtype=np.float32)
+        values = outlook(np.hstack([forecasts, costs]), self.full_edge)
+        times, own_moves, ranges = (rows[newest] for rows in (features.times, features.moves, features.ranges))
+        return Features(span.start - 1, values, times, 1, own_moves, ranges, forecasts)
+
+    @property
+    def full_edge(self) -> float:
+        """The unit of rewards, in volatilities. With a forecast, it is the one that earns the largest position."""
+        return float(self.forecaster.full_edge[0]) if self.forecaster else 1.0
+
+    def limited(self, market: Market, span: range, limits: Mapping[str, object], trained_deposit: float) -> Self:
+        """Return this interface for a test: with the user's ``limits``, and any fixed lots scaled to the deposit."""
+        symbol, fixed_lots = market.symbol, self.rules.max_lots
+        settings = self.settings.with_limits(limits)
+        if settings.risk_pct:
+            rules = replace(self.rules, max_lots=0.0, risk_pct=settings.risk_pct)
+        else:
+            lots = min(max(fixed_lots * market.terms.deposit / trained_deposit, symbol.min_lots), symbol.lot_limit)
+            rules = replace(self.rules, max_lots=round(symbol.steps(lots) * symbol.lot_step, 8))
+        scaler = self.scaler.resized(market, span, self.rules, rules)
+        return replace(self, settings=settings, rules=settings.limiting(rules), scaler=scaler)
+
 
 def fit_interface(market: Market, span: range, settings: TrainingSettings) -> Interface:
+    """Return the scale, and any forecast, that the bars of ``span`` teach."""
     rules = settings.action_rules(market, span)
-    return Interface(settings, rules, fit_scaler(market, span, settings, rules))
+    interface = Interface(settings, rules, fit_scaler(market, span, settings, rules), None)
+    if not settings.forecast:
+        return interface
+    clock = market.bars.timeframe_seconds if settings.time_inputs == "pairs" else None
+    features, own = interface.scaled_features(market, span), len(settings.extra_features)
+    outcomes = moves(market, span), usual_spread_bars(market, span)
+    forecaster = fit_forecaster(features, span, *outcomes, settings.feature_names, own, clock)
+    return replace(interface, forecaster=forecaster)
 
 
 def to_shares(actions: Singles) -> Singles:

@@ -2,9 +2,8 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
-from tradesim.account.actions import ActionRules
 from tradesim.arrays import Singles
 from tradesim.errors import TradesimError
 from tradesim.market.extra_features import ExtraFeature
@@ -13,12 +12,9 @@ from tradesim.market.market import Market
 from tradesim.own_code import Code
 from tradesim.replay.marks import cost_changes, costs_digest, warm_up_digest
 from tradesim.training.agent import Agent
-from tradesim.training.devices import CPU, seeded
 from tradesim.training.feature_notes import changed_features
 from tradesim.training.policy import Policy
-from tradesim.training.scaling import Scaler
 from tradesim.training.settings import TrainingSettings
-from tradesim.training.weights import grouped, load_weights, ungrouped, weights_of
 from tradesim.workspace.cards import ModelCard, model_shelf
 from tradesim.workspace.container import DamagedFileError
 from tradesim.workspace.folder import Entry, Workspace, content_id
@@ -31,6 +27,8 @@ class Model:
     id: str
     card: ModelCard
     policy: Policy
+    changed: Mapping[str, object]
+    """The settings that differ from its recipe's."""
     extra_rows: Singles | None = None
     """The values of the user's own features on the training bars."""
 
@@ -62,12 +60,12 @@ class Model:
 
 
 def save_model(workspace: Workspace, card: ModelCard, policy: Policy, extra_rows: Singles | None = None) -> Model:
-    arrays = ungrouped({"actor": weights_of(policy.actor.state_dict()), "scaler": asdict(policy.scaler)})
+    arrays = policy.arrays()
     if extra_rows is not None:
         arrays[_EXTRA_ROWS] = extra_rows
     model_id = content_id(card.agent, card, arrays)
     model_shelf(workspace).add(card.market, model_id, card, arrays)
-    return Model(model_id, card, policy, extra_rows)
+    return Model(model_id, card, policy, card.changed or {}, extra_rows)
 
 
 def named_model(workspace: Workspace, model_id: str, market: Market) -> Entry:
@@ -153,12 +151,9 @@ def load_model(workspace: Workspace, entry: Entry, agent: Agent, named: Sequence
     if card.features_version != FEATURES_VERSION:
         raise TradesimError(f"Model {entry.id} needs features that this tradesim lacks. Upgrade to use it.")
     settings = _with_named_code(agent.settings_type.checked(card.settings, f"Model {entry.id}"), named, entry.id)
-    with seeded(CPU):  # The throwaway first weights must not move the caller's random numbers.
-        actor = agent.make_actor(settings, None)
     try:
-        groups = grouped(arrays)
-        load_weights(actor, groups["actor"])
-        policy = Policy(settings, ActionRules(**card.rules), Scaler(**groups["scaler"]), actor)
-        return Model(entry.id, card, policy, arrays.get(_EXTRA_ROWS))
+        policy = Policy.restored(agent, settings, card.rules, arrays)
+        changed = agent.changed(card.recipe, settings) if card.changed is None else card.changed
+        return Model(entry.id, card, policy, changed, arrays.get(_EXTRA_ROWS))
     except (KeyError, RuntimeError, TypeError) as error:
         raise DamagedFileError(entry.path, "its weights do not fit its settings") from error

@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import onnx
@@ -14,6 +15,8 @@ from tradesim.account.actions import ACTION_SIZE
 from tradesim.account.observation import ACCOUNT_SIZE
 from tradesim.arrays import Singles
 from tradesim.errors import TradesimError
+from tradesim.forecast.forecaster import Forecaster, outlook
+from tradesim.forecast.prospects import Costs
 from tradesim.market.features import TIME_SIZE
 from tradesim.plugins import blamed_on
 from tradesim.training.policy import Policy
@@ -37,14 +40,22 @@ class _WithScaler(nn.Module):
     def __init__(self, policy: Policy) -> None:
         super().__init__()
         scaler, self.actor = policy.scaler, policy.actor
+        self.full_edge, self.forecaster = policy.full_edge, None
+        if policy.forecaster:
+            tensors: dict[str, Any] = {name: torch.tensor(array) for name, array in vars(policy.forecaster).items()}
+            self.forecaster = Forecaster(**tensors)
         self.may_be_unknown = bool(policy.settings.extra_features)
         self.window_scale = (torch.tensor(scaler.feature_mean), torch.tensor(scaler.feature_spread))
         self.account_scale = (torch.tensor(scaler.account_mean), torch.tensor(scaler.account_spread))
 
-    def forward(self, window: Tensor, time: Tensor, account: Tensor) -> Tensor:
+    def forward(self, window: Tensor, time: Tensor, account: Tensor, costs: Tensor | None = None) -> Tensor:
         if self.may_be_unknown:
             window = torch.where(window.isnan(), self.window_scale[0], window)
         market = torch.cat([_standardised(window, *self.window_scale).flatten(1), time], dim=1)
+        if self.forecaster and costs is not None:
+            market = torch.cat(
+                [outlook(torch.cat([self.forecaster(market), costs], dim=1), self.full_edge), time], dim=1
+            )
         return self.actor.act(self.actor.encode(market), _standardised(account, *self.account_scale), False)
 
 
@@ -54,7 +65,8 @@ def _standardised(values: Tensor, mean: Tensor, spread: Tensor) -> Tensor:
 
 def input_shapes(policy: Policy) -> dict[str, tuple[int, ...]]:
     window = (1, policy.settings.window_bars, len(policy.settings.feature_names))
-    return {"window": window, "time": (1, TIME_SIZE), "account": (1, ACCOUNT_SIZE)}
+    shapes = {"window": window, "time": (1, TIME_SIZE), "account": (1, ACCOUNT_SIZE)}
+    return shapes | {"costs": (1, len(Costs._fields))} if policy.forecaster else shapes
 
 
 def onnx_bytes(policy: Policy, description: str) -> bytes:

@@ -9,11 +9,11 @@ import numpy as np
 
 from tradesim.account.actions import ACTION_SIZE
 from tradesim.arrays import Singles
-from tradesim.engines.batch import Decide
+from tradesim.engines.batch import Engine
 from tradesim.errors import TradesimError
 from tradesim.market.market import Market
 from tradesim.plugins import blamed_on
-from tradesim.training.interface import Interface, to_shares
+from tradesim.training.interface import Interface, Tested, to_shares
 
 SCHOOLING = "tradesim_schooling"
 """The attribute of an observation space that holds it. Stable-Baselines3 saves the space with its model."""
@@ -34,7 +34,7 @@ class Schooling:
             raise TradesimError(
                 "The policy was trained in an environment with another market, span or settings, so its observations "
                 "would mean something else here. Make the environment as it was in training, and give any further "
-                "one interface=env.interface."
+                "one interface=env.interface. One that was trained on fixed lots needs settings={'risk': None}."
             )
         self.first_time, self.end_time = min(self.first_time, other.first_time), max(self.end_time, other.end_time)
 
@@ -44,8 +44,10 @@ def interface_digest(interface: Interface) -> str:
     extra = [getattr(feature, "digest", feature) for feature in settings.extra_features]
     # Rounded, so that another processor's last bit is no change.
     scale = [f"{value:.4g}" for part in vars(interface.scaler).values() for value in part]
-    facts = [settings.window_bars, settings.features, extra, settings.time_inputs, interface.rules, scale]
-    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+    rules = ", ".join(f"{name}={value!r}" for name, value in interface.rules.unlimited().as_stored().items())
+    seen = repr([settings.window_bars, settings.features, extra, settings.time_inputs])[1:-1]
+    facts = f"[{seen}, ActionRules({rules}), {scale}]"  # Other libraries' saved models hold a digest of this very text.
+    return hashlib.sha256(facts.encode()).hexdigest()[:16]
 
 
 def schoolings_of(policy: Any) -> list[Schooling]:
@@ -89,15 +91,15 @@ def acting_of(policy: Any) -> Callable[[Singles], Singles]:
     return act
 
 
-def deciding(
-    act: Callable[[Singles], Singles], interface: Interface, market: Market, span: range, record: Singles
-) -> Decide:
-    """``act`` as an engine calls it, shown what the environment would show. Its actions are kept in ``record``."""
-    features = interface.features(market, span)
+def play_outside(
+    act: Callable[[Singles], Singles], interface: Interface, market: Market, span: range, engine: Engine
+) -> Tested:
+    """Trade one account with ``act``, which is shown what the environment would show."""
+    features, actions = interface.features(market, span), np.zeros((len(span), ACTION_SIZE), np.float32)
 
     def decide(step: int, accounts: Singles) -> Singles:
         observations = features.inputs(np.array([span.start + step]), interface.scaler.accounts(accounts))
-        record[step] = to_shares(act(observations[0]))
-        return record[step : step + 1]
+        actions[step] = to_shares(act(observations[0]))
+        return actions[step : step + 1]
 
-    return decide
+    return Tested(engine(market, span, interface.rules, decide), actions, features.forecasts)

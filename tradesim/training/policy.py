@@ -1,34 +1,45 @@
 """A trained actor with all that it needs in order to trade."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Self
 
 import numpy as np
 import torch
 
 from tradesim.account.actions import ACTION_SIZE, ActionRules
 from tradesim.arrays import Singles
-from tradesim.engines.batch import Decide, run_policy
+from tradesim.engines.batch import Engine, run_policy
+from tradesim.forecast.forecaster import Forecaster
 from tradesim.market.market import Market
-from tradesim.results import Run
 from tradesim.training.acting import SharedPolicy
-from tradesim.training.agent import Actor
+from tradesim.training.agent import Actor, Agent
 from tradesim.training.devices import CPU, seeded, tuned_for
 from tradesim.training.inputs import Inputs
-from tradesim.training.interface import Interface
-
-Engine = Callable[[Market, range, ActionRules, Decide], Run]
-
-
-class Tested(NamedTuple):
-    run: Run
-    actions: Singles
+from tradesim.training.interface import Interface, Tested
+from tradesim.training.scaling import Scaler
+from tradesim.training.settings import TrainingSettings
+from tradesim.training.weights import Arrays, grouped, load_weights, ungrouped, weights_of
 
 
 @dataclass(frozen=True, eq=False)
 class Policy(Interface):
     actor: Actor
+
+    def arrays(self) -> Arrays:
+        """Return all that was learned, for storing."""
+        groups = {"actor": weights_of(self.actor.state_dict()), "scaler": asdict(self.scaler)}
+        return ungrouped(groups | {"forecaster": asdict(self.forecaster)} if self.forecaster else groups)
+
+    @classmethod
+    def restored(cls, agent: Agent, settings: TrainingSettings, rules: Mapping[str, float], arrays: Arrays) -> Self:
+        """Return the policy whose ``arrays`` were stored."""
+        with seeded(CPU):  # The throwaway first weights must not move the caller's random numbers.
+            actor = agent.make_actor(settings, None)
+        groups = grouped(arrays)
+        load_weights(actor, groups.get("actor", {}))
+        forecaster = Forecaster(**groups["forecaster"]) if settings.forecast else None
+        return cls(settings, settings.limiting(ActionRules(**rules)), Scaler(**groups["scaler"]), forecaster, actor)
 
     def test(
         self, market: Market, span: range, *, sample_seed: int | None = None, engine: Engine = run_policy
@@ -39,11 +50,11 @@ class Policy(Interface):
         """
         actions = np.zeros((len(span), ACTION_SIZE), np.float32)
         with torch.inference_mode(), seeded(CPU, sample_seed or 0), tuned_for(self.actor, exact=True):
-            inputs = Inputs(market, span, self.settings, self.scaler, CPU)
+            inputs = Inputs(market, span, self, CPU)
             policy = SharedPolicy(self.actor, inputs, [span.start], len(span), sample=sample_seed is not None)
 
             def decide(step: int, accounts: Singles) -> Singles:
                 actions[step] = action = policy(step, accounts)
                 return action
 
-            return Tested(engine(market, span, self.rules, decide), actions)
+            return Tested(engine(market, span, self.rules, decide), actions, inputs.forecasts)

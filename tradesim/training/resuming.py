@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -19,7 +19,7 @@ from tradesim.training.feature_notes import extra_rows
 from tradesim.training.models import Model, load_model, save_model
 from tradesim.training.settings import TrainingSettings
 from tradesim.training.trainer import Checkpoint, DivergedError, Trainer
-from tradesim.workspace.cards import ModelCard, TrainingCard, model_shelf, training_shelf
+from tradesim.workspace.cards import ModelCard, TrainingCard, checkpoint_accounts, model_shelf, training_shelf
 from tradesim.workspace.container import DamagedFileError
 from tradesim.workspace.folder import Entry, Workspace
 
@@ -48,9 +48,10 @@ class Training:
         costs = [
             comparable_costs(market),
             costs_digest(market, span),
-            asdict(self.settings.action_rules(market, self.span)),
+            self.settings.action_rules(market, self.span).unlimited().as_stored(),
         ]
-        return f"{self.agent.name}-training-{_digest([*bars, *costs, self.seed, self.recipe, FEATURES_VERSION])}"
+        recipe = "default" if self.recipe == "classic" else self.recipe  # Its name in format 1.
+        return f"{self.agent.name}-training-{_digest([*bars, *costs, self.seed, recipe, FEATURES_VERSION])}"
 
     def run(self, *, fresh: bool = False, train_on: bool = True) -> Model:
         """Take up an unfinished run. A finished one is trained on for as many rounds again, if ``train_on``."""
@@ -112,6 +113,7 @@ class Training:
             "agent": self.agent.name,
             "recipe": self.recipe,
             "settings": self.settings.model_dump(mode="json"),
+            "changed": self.agent.changed(self.recipe, self.settings),
             "seed": self.seed,
             "trained_from": int(self.market.bars.time[self.span.start]),
             "trained_to": self.market.end_time(self.span),
@@ -122,13 +124,14 @@ class Training:
         market, settings, say = self.market, self.settings, self.progress.say
         learning = settings.learning_span(self.span)
         stored = PassStore(self.workspace, market).usable(
-            learning, market.end_time(self.span), settings.action_rules(market, self.span)
+            learning, market.end_time(self.span), settings.action_rules(market, self.span).unlimited()
         )
         held_back = len(self.span) - len(learning)
+        choosing = f"{held_back:,} to choose the checkpoint, " if held_back else ""
         say(
             f"Training {self.agent.name} on {market.name} from {format_time(market.bars.time[self.span.start])[:16]} "
             f"until {format_time(market.end_time(self.span))[:16]}: {counted(len(learning), 'bar')} to learn from, "
-            f"{held_back:,} to choose the checkpoint, {counted(len(stored.passes), 'stored pass', 'stored passes')}, "
+            f"{choosing}{counted(len(stored.passes), 'stored pass', 'stored passes')}, "
             f"device {self.device}."
         )
         for reason, count in stored.skipped.items():
@@ -142,7 +145,7 @@ class Training:
             for updates in trainer.run_round():
                 status = f"round {number}/{rounds}"
                 if trainer.checkpoints and (profit := trainer.checkpoints[-1].validation_profit) is not None:
-                    status += f", validation {profit:+,.0f}"
+                    status += f", validation {profit / checkpoint_accounts(len(trainer.validation)):+,.0f} an account"
                 done = updates - first_round * settings.round_updates
                 self.progress.advance(f"Training {self.agent.name}", done, rounds * settings.round_updates, status)
         except DivergedError as error:
@@ -156,7 +159,7 @@ class Training:
         card = ModelCard(
             **self._described(trainer),
             market=market.name,
-            rules=asdict(trainer.rules),
+            rules=trainer.rules.as_stored(),
             costs=comparable_costs(market),
             features_version=FEATURES_VERSION,
             learned_to=market.end_time(trainer.learning),

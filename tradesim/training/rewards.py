@@ -1,14 +1,22 @@
 """What a step is worth to a learner. Reports and the choice of checkpoint count money, and never look here."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from tradesim.account.actions import BUY_LOTS, LARGEST_VOLUME, SELL_LOTS
 from tradesim.account.layout import BALANCE, EQUITY, FLOATING, LOTS
-from tradesim.arrays import Floats
+from tradesim.account.sizing import lot_worth, sizing
+from tradesim.arrays import Floats, Ints, Singles
 from tradesim.errors import TradesimError
+from tradesim.forecast.prospects import exact_costs, moves, units
+from tradesim.market.market import Market
 from tradesim.own_code import Code
 from tradesim.plugins import blamed_on
+from tradesim.training.interface import Interface
+
+_AMPLE_EDGES = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,11 +35,84 @@ class Outcome:
     """A bar's usual gain or loss on the largest position."""
 
 
-def rewards(own: Code | None, before: Floats, after: Floats, bar_risk: float) -> Floats:
-    """From raw accounts, a row for each step, in units of ``bar_risk``."""
+class Reward(NamedTuple):
+    """In units of a bar's risk, or with a forecast, of what the full edge earns."""
+
+    net: Floats
+    costs: Floats
+    """The part of an expected reward that was paid. 0 in a real one, where it is not known apart."""
+
+
+class Rewards:
+    """Values the steps on one span of a market.
+
+    The market does not answer to actions, so with a forecast a step is worth what it was expected to earn. The move
+    that really came would only add noise, twenty times the size of a real edge.
+    """
+
+    def __init__(self, market: Market, span: range, interface: Interface, forecasts: Singles | None) -> None:
+        self._market, self._first_bar, self._interface = market, span.start, interface
+        self._sizing = sizing(market, interface.rules)
+        self.follows_risk, self._has_forecast = bool(interface.rules.risk_pct), forecasts is not None
+        if forecasts is not None:
+            self._forecast, self._costs = forecasts[:-1, 0], exact_costs(market, span)
+            self._surprise = moves(market, span) - self._forecast
+            # Past this the largest position is right anyway, and more would only crowd out the finer choices.
+            ample = _AMPLE_EDGES * interface.full_edge + sum(self._costs)
+            self._gain = self._forecast.clip(-ample, ample)
+            self._lot_risk = units(market, span) * lot_worth(market, span.start, span.stop)
+
+    def largest_lots(self, bars: Ints, equity: Floats) -> Floats:
+        """Return the largest position before each of ``bars``, as the account sets it, but at least a lot step."""
+        symbol, rules = self._market.symbol, self._interface.rules
+        if not self.follows_risk:
+            return np.full(len(bars), rules.max_lots)
+        steps = np.floor(100 * equity * self._sizing[bars, LARGEST_VOLUME] + 1e-6)
+        lots: Floats = (steps * symbol.lot_step).clip(symbol.lot_step, symbol.lot_limit)
+        return lots
+
+    def bar_risk(self, equity: Floats) -> Floats:
+        """Return a bar's usual gain or loss on the largest position, in money."""
+        usual, deposit = float(self._interface.scaler.bar_risk[0]), self._market.terms.deposit
+        return usual * (equity / deposit).clip(min=1e-3) if self.follows_risk else np.full(len(equity), usual)
+
+    def expected(self, held: Floats, position: Floats, rows: slice | Ints) -> Reward:
+        """Return the forecast gain less the exact costs and a charge for risk, from shares of the largest position."""
+        edge, costs = self._interface.full_edge, self._costs.of(held, position, rows)
+        return Reward((position * self._gain[rows] - costs) / edge - position**2 / 2, costs / edge)
+
+    def of(self, bars: Ints, before: Floats, actions: Singles, after: Floats) -> Reward:
+        """Return the reward of a step on each of ``bars``, from the raw accounts."""
+        own, usual = self._interface.settings.reward, float(self._interface.scaler.bar_risk[0])
+        if not self._has_forecast:
+            return Reward(_money(own, before, after, usual) / self.bar_risk(before[:, EQUITY]), np.zeros(len(bars)))
+        rows, largest = bars - self._first_bar, self.largest_lots(bars, before[:, EQUITY])
+        position = after[:, LOTS] / largest
+        reward = self.expected(before[:, LOTS] / largest, position, rows)
+        # A position that a stop or a target closed within the bar paid for both of its deals, and held no forecast.
+        wish, rules = (actions[:, BUY_LOTS] - actions[:, SELL_LOTS]).astype(np.float64), self._interface.rules
+        least = np.maximum(rules.dead_zone, self._market.symbol.min_lots / largest)
+        if (closed := (position == 0) & (np.abs(wish) >= least)).any():
+            held = before[:, LOTS] / largest
+            paid = (self._costs.of(held, wish, rows) + self._costs.of(wish, position, rows)) / self._interface.full_edge
+            reward = Reward(np.where(closed, -paid - wish**2 / 2, reward.net), np.where(closed, paid, reward.costs))
+        if own is None:
+            return reward
+        # The user's reward may care about the noise. Its mean over a surprise and its mirror image keeps just that.
+        unit, edge = largest * self._lot_risk[rows], self._interface.full_edge
+        gain, surprise = unit * edge * (reward.net + position**2 / 2), unit * position * self._surprise[rows]
+        worlds = [after.copy(), after.copy()]
+        for world, change in zip(worlds, (gain + surprise, gain - surprise), strict=True):
+            world[:, [EQUITY, FLOATING]] += (before[:, EQUITY] + change - after[:, EQUITY])[:, None]
+        money = sum(_money(own, before, world, usual) for world in worlds) / 2
+        return Reward(money / (unit * edge) - position**2 / 2, reward.costs)
+
+
+def _money(own: Code | None, before: Floats, after: Floats, bar_risk: float) -> Floats:
+    """Return each step's change in equity, or what the user's reward makes of it."""
     money: Floats = after[:, EQUITY] - before[:, EQUITY]
     if own is None:
-        return money / bar_risk
+        return money
     function, now = own.load(), after.T.copy()
     realised, lots_before = now[BALANCE] - before[:, BALANCE], before[:, LOTS].copy()
     with blamed_on(f"The reward {own}"), np.errstate(all="ignore"):
@@ -41,4 +122,4 @@ def rewards(own: Code | None, before: Floats, after: Floats, bar_risk: float) ->
             raise TradesimError(f"it must return one number for each of {len(after)} steps, not shape {money.shape}.")
         if not np.isfinite(money).all():
             raise TradesimError("it gave NaN or infinity.")
-    return money / bar_risk
+    return money

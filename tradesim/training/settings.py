@@ -1,11 +1,13 @@
 """The settings that every agent has: what it sees, what its actions mean, and how it is trained."""
 
 from collections.abc import Mapping
-from typing import Self
+from dataclasses import replace
+from typing import Literal, Self
 
 from pydantic import Field
 
 from tradesim.account.actions import ActionRules
+from tradesim.account.layout import LONG, SHORT
 from tradesim.errors import TradesimError
 from tradesim.market.extra_features import ExtraFeature, check_extra_feature, extra_values
 from tradesim.market.features import FEATURE_SETS, Features, FeatureSetName, TimeInputs, compute_features
@@ -18,26 +20,39 @@ MAX_PASSES = 10_000
 MAX_WINDOW_BARS = 500
 REFERENCE_DEPOSIT = 10_000
 """The deposit that a symbol's ``max_lots`` is meant for."""
+LIMITS = ("risk", "max_drawdown", "side")
+"""The settings that are rules of the account, so that any model can be tested under others."""
 _RECENT_BARS = 500
+_BARRED_SIDES = {"both": 0, "long": SHORT, "short": LONG}
 
 
 class TrainingSettings(Settings):
     window_bars: int = Field(20, ge=1, le=MAX_WINDOW_BARS)
     """Closed bars in each observation."""
     features: FeatureSetName = "article"
-    """The articles' nine for each bar, or sixteen that mean the same at any price level and volatility."""
+    """The articles' nine for each bar, or the scale_free or long_memory set, which suit any price level."""
     extra_features: tuple[ExtraFeature, ...] = Field((), max_length=64)
     """Your own, after those: functions of the bars as FILE.py:function, or columns read with --column."""
     time_inputs: TimeInputs = "pairs"
     """Sine and cosine of the day and the week, or the articles' four lone waves."""
+    forecast: bool = False
+    """Fit a forecast to the features first. The agent then sees it and the costs, and learns from expected rewards."""
+    risk: float | None = Field(15, gt=0, le=1_000)
+    """The largest position's yearly volatility, in percent of present equity. With none, lots are fixed."""
+    max_drawdown: float | None = Field(25, gt=0, le=100)
+    """Past this fall from its peak equity, in percent, the agent goes flat for good."""
+    side: Literal["both", "long", "short"] = "both"
+    """The side that the agent may hold."""
     max_lots: float | None = Field(None, gt=0)
-    """The largest position. By default the symbol's, in proportion to the deposit."""
+    """A fixed largest position, in place of risk. If neither is set, the symbol's, in proportion to the deposit."""
     max_stop_points: int | None = Field(None, gt=1, le=10**9)
-    """The widest stop or target. By default the symbol's."""
+    """A fixed widest stop or target, in place of max_stop_volatilities. If neither is set, the symbol's."""
+    max_stop_volatilities: float | None = Field(None, gt=0, le=10_000)
+    """The widest stop or target, in a bar's present volatility."""
     dead_zone: float = Field(0.2, ge=0, lt=1)
-    """A wish for less than this share of max_lots means flat."""
+    """A wish for less than this share of the largest position means flat."""
     rebalance_step: float = Field(0.15, ge=0, lt=1)
-    """A change of position below this share of max_lots is skipped."""
+    """A change of position below this share of the largest position is skipped."""
 
     reward: Code | None = None
     """Your own, as FILE.py:function. It is only learned from: checkpoints and reports count money."""
@@ -72,6 +87,21 @@ class TrainingSettings(Settings):
         return cls.checked(with_code(values), owner)
 
     @property
+    def risk_pct(self) -> float:
+        """The risk that sets the size, or 0 where lots are fixed."""
+        return 0.0 if self.max_lots else float(self.risk or 0)
+
+    def with_limits(self, limits: Mapping[str, object]) -> Self:
+        """Return these settings under the user's ``LIMITS``. A risk among them replaces fixed lots."""
+        checked = TrainingSettings.checked(limits, "Risk")
+        changes = {name: getattr(checked, name) for name in limits}
+        return self.model_copy(update=changes | {"max_lots": None} if changes.get("risk") else changes)
+
+    def limiting(self, rules: ActionRules) -> ActionRules:
+        """Return ``rules`` with this drawdown limit and side."""
+        return replace(rules, max_drawdown_pct=self.max_drawdown or 0.0, barred_side=_BARRED_SIDES[self.side])
+
+    @property
     def feature_names(self) -> tuple[str, ...]:
         """What an agent sees of each bar, in order."""
         return (*FEATURE_SETS[self.features].formulas, *map(str, self.extra_features))
@@ -96,13 +126,27 @@ class TrainingSettings(Settings):
         if not symbol.min_lots <= max_lots <= symbol.lot_limit:
             raise TradesimError(f"max_lots must be from {symbol.min_lots:g} to {symbol.lot_limit:g} on {symbol.name}.")
         stop = self.max_stop_points * symbol.point if self.max_stop_points else usual_stop
-        return ActionRules(
-            max_lots=round(symbol.steps(max_lots) * symbol.lot_step, 8),
-            max_stop_distance=round(stop, symbol.digits),
+        stop_volatilities = 0.0 if self.max_stop_points else float(self.max_stop_volatilities or 0)
+        rules = ActionRules(
+            max_lots=0.0 if self.risk_pct else round(symbol.steps(max_lots) * symbol.lot_step, 8),
+            max_stop_distance=0.0 if stop_volatilities else round(stop, symbol.digits),
             dead_zone=self.dead_zone,
             rebalance_step=self.rebalance_step,
+            risk_pct=self.risk_pct,
+            stop_volatilities=stop_volatilities,
         )
+        return self.limiting(rules)
 
     def learning_span(self, span: range) -> range:
         """The part of a training span before validation."""
         return span[: len(span) - round(len(span) * self.validation_share)]
+
+
+def split_limits(values: Mapping[str, object]) -> tuple[dict[str, object], dict[str, object]]:
+    """Return the user's settings that shape a model, and those that only limit its account."""
+    if values.get("risk") and values.get("max_lots"):
+        raise TradesimError("--risk and max_lots both set the size. Give one of them.")
+    # Having no risk is no limit: it asks for a model that was trained on fixed lots.
+    limits = {name: value for name, value in values.items() if name in LIMITS and (name, value) != ("risk", None)}
+    TrainingSettings.checked(limits, "Risk")
+    return {name: value for name, value in values.items() if name not in limits}, limits

@@ -22,16 +22,16 @@ from tradesim.training.agent import Actor, Agent, Task
 from tradesim.training.collecting import fresh_passes, policy_passes
 from tradesim.training.devices import CPU, seeded, tuned_for
 from tradesim.training.inputs import Inputs
+from tradesim.training.interface import fit_interface
 from tradesim.training.policy import Policy
-from tradesim.training.scaling import fit_scaler
+from tradesim.training.rewards import Rewards
 from tradesim.training.settings import TrainingSettings
 from tradesim.training.updating import Updater
 from tradesim.training.weights import grouped, load_weights, ungrouped, weights_of
+from tradesim.workspace.cards import checkpoint_accounts
 
 _FULL_COVER = 0.8
 _DIVERGED_WEIGHT = 1e4
-_TRIAL_BARS = 250
-"""A span is scored as accounts of about this many bars side by side, which is quick and immune to an early ruin."""
 
 
 class Checkpoint(NamedTuple):
@@ -77,15 +77,18 @@ class Trainer:
     ) -> None:
         self._market, self._agent, self._settings, self._seed, self._device = market, agent, settings, seed, device
         self.learning = settings.learning_span(span)
-        self._validation = span[len(self.learning) :]
-        self.rules = settings.action_rules(market, span)
-        self.scaler = fit_scaler(market, self.learning, settings, self.rules)
-        self._trial_inputs = Inputs(market, span, settings, self.scaler, CPU)
-        self._inputs = Inputs(market, self.learning, settings, self.scaler, device)
+        self.validation = span[len(self.learning) :]
+        self.interface = interface = fit_interface(market, self.learning, settings)
+        self.rules = interface.rules.unlimited()
+        self._inputs = self._trial_inputs = Inputs(market, self.learning, interface, device)
+        if self.validation or device != CPU:
+            self._trial_inputs = Inputs(market, span, interface, CPU)
+        self._rewards = Rewards(market, self.learning, interface, self._inputs.forecasts)
         self._stored_passes, self._lacking_passes = _starting_passes(stored_passes, self.learning, settings)
         self._own_passes: list[Pass] = []
 
-        task = Task(self.rules, self.scaler, len(self.learning), market.symbol.min_lots, market.symbol.lot_step)
+        lots = market.symbol.min_lots, market.symbol.lot_step
+        task = Task(self.rules, interface.scaler, len(self.learning), *lots, interface.full_edge)
         with seeded(device, seed):
             self.learner = agent.make_learner(settings, task).to(device)
         self.updater = Updater(self.learner, device)
@@ -103,7 +106,7 @@ class Trainer:
     @property
     def policy(self) -> Policy:
         """The best checkpoint so far."""
-        return Policy(self._settings, self.rules, self.scaler, self.best_actor)
+        return Policy(**vars(self.interface), actor=self.best_actor)
 
     def run_round(self) -> Iterator[int]:
         """Collect, then learn, yielding the count of updates so far after each one."""
@@ -114,7 +117,7 @@ class Trainer:
         last = first + settings.round_updates - 1
         with seeded(self._device, self._seed, self.rounds_done), tuned_for(self.learner.actor):
             self._own_passes = [*self._own_passes, *self._collect()][-settings.own_passes :]
-            memory = Memory(self._inputs, [*self._stored_passes, *self._own_passes], settings.reward)
+            memory = Memory(self._inputs, self._rewards, [*self._stored_passes, *self._own_passes])
             learning = self.updater.updates(memory, settings.batch_size)
             for updates in range(first, last + 1):
                 next(learning)
@@ -148,7 +151,7 @@ class Trainer:
         for kept, live in zip(self._averaged.buffers(), self.learner.actor.buffers(), strict=True):
             kept.copy_(live)  # Such as a batch norm's statistics, which are averages already.
         actor = copy.deepcopy(self._averaged).to(CPU)
-        validation_profit = self._profit(actor, self._validation) if self._validation else None
+        validation_profit = self._profit(actor, self.validation) if self.validation else None
         self.checkpoints.append(Checkpoint(updates, self._profit(actor, self.learning), validation_profit))
         if self.best is self.checkpoints[-1]:
             self.best_actor = actor
@@ -156,7 +159,7 @@ class Trainer:
     @torch.inference_mode()
     def _profit(self, actor: Actor, span: range) -> float:
         """The mean policy's net profit."""
-        accounts = -(-len(span) // _TRIAL_BARS)
+        accounts = checkpoint_accounts(len(span))
         bars = len(span) // accounts
         starts = span.stop - bars * np.arange(1, accounts + 1)
         policy = SharedPolicy(actor, self._trial_inputs, starts, bars, sample=False)

@@ -2,6 +2,9 @@
 
 from typing import Any
 
+from pydantic import model_validator
+
+from tradesim.evidence.finding import Finding
 from tradesim.evidence.record import Evidence
 from tradesim.results import Drawdown, ModelUsed
 from tradesim.settings import Settings
@@ -9,52 +12,73 @@ from tradesim.workspace.folder import Shelf, Workspace
 
 DEFAULT_KEPT_PASSES = 500
 
+CHECKPOINT_BARS = 250
+"""A span is scored as accounts of about this many bars side by side, which is quick and immune to an early ruin."""
+
 CheckpointRow = tuple[int, float, float | None]
-"""Updates, then the net profit on the learning bars and on the validation bars."""
+"""Updates, then the net profit of all those accounts together, on the learning bars and on the validation bars."""
 
 
-class ModelCard(Settings):
+def checkpoint_accounts(bars: int) -> int:
+    """Return how many accounts share a span of ``bars`` when a checkpoint is scored."""
+    return -(-bars // CHECKPOINT_BARS)
+
+
+class _Trained(Settings):
+    """What a model and the training that makes it both say."""
+
     agent: str
-    market: str
     recipe: str
     settings: dict[str, Any]
+    changed: dict[str, Any] | None = None
+    """The settings that differed from the recipe's. None in format 1, which did not record them."""
     seed: int
+    trained_from: int
+    trained_to: int
+    checkpoints: list[CheckpointRow]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, card: Any) -> Any:
+        """Read a card of format 1, when lots were always fixed and the classic recipe was the default."""
+        if "changed" in card:
+            return card
+        recipe, limits = card["recipe"], {"max_drawdown": None} if card["recipe"] == "article" else {}
+        if recipe == "default" and card["agent"] in ("bac", "smac"):
+            recipe = "classic"
+        return card | {"recipe": recipe, "settings": {"risk": None} | limits | card["settings"]}
+
+
+class ModelCard(_Trained):
+    market: str
     rules: dict[str, float]
     costs: dict[str, Any]
     features_version: int
-    trained_from: int
     learned_to: int
     """Where validation began."""
-    trained_to: int
     bar_count: int
     bars_digest: str
     warm_up_digest: str
     """Of the bars before ``trained_from`` that its first observations were made from."""
     costs_digest: str
     """Of each bar's spreads, swap nights and conversion rate, which the clock and other files also shape."""
-    checkpoints: list[CheckpointRow]
     chosen_updates: int
-    changed: dict[str, Any] | None = None
-    """The settings that differed from the recipe's. None in format 1, which did not record them."""
+
+    def account_profits(self) -> list[CheckpointRow]:
+        """Return the checkpoints with the net profit of an average account, which can be held against the deposit."""
+        held_back = round(self.bar_count * self.settings["validation_share"])
+        learning, validation = checkpoint_accounts(self.bar_count - held_back), checkpoint_accounts(held_back)
+        return [(at, made / learning, checked and checked / validation) for at, made, checked in self.checkpoints]
 
 
-class TrainingCard(Settings):
+class TrainingCard(_Trained):
     """A training between two rounds, or after its last."""
 
-    agent: str
-    recipe: str
-    settings: dict[str, Any]
-    seed: int
-    trained_from: int
-    trained_to: int
     first_round: int
     """The rounds that were done when the present run of ``train`` began."""
     rounds_done: int
-    checkpoints: list[CheckpointRow]
     model_id: str | None
     """Set once the run has finished."""
-    changed: dict[str, Any] | None = None
-    """The settings that differed from the recipe's. None in format 1, which did not record them."""
 
 
 class PassesCard(Settings):
@@ -106,6 +130,8 @@ class ResultCard(Settings):
     ambiguous_bars: int
     refused_orders: dict[str, int]
     spread_paid: float
+    halted_time: int | None = None
+    finding: Finding | None = None
 
 
 class JobCard(Settings):

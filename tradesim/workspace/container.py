@@ -19,7 +19,7 @@ from tradesim.errors import TradesimError
 from tradesim.files import write_atomically
 from tradesim.settings import Settings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SUFFIX = ".safetensors"
 
 Arrays = dict[str, NDArray[Any]]

@@ -1,0 +1,36 @@
+"""The largest position and the widest stop before each bar, where they follow equity and volatility."""
+
+import numpy as np
+
+from tradesim.account.actions import LARGEST_VOLUME, WIDEST_STOP, ActionRules
+from tradesim.arrays import Floats
+from tradesim.market.market import Market
+from tradesim.market.volatility import volatility
+
+MOST_MARGIN_SHARE = 0.5
+"""Of equity. A larger position would be refused, or stopped out by an ordinary move."""
+STOP_RANGE_IN_SPREADS = 10
+
+
+def sizing(market: Market, rules: ActionRules) -> Floats:
+    """Return a row for each bar and one for after the last, each from earlier bars alone. With fixed rules, none.
+
+    A row holds the lot steps for each cent of equity, and the widest stop in points.
+    """
+    if not (rules.risk_pct or rules.stop_volatilities):
+        return np.zeros((0, 2))
+    symbol, close, moving = market.symbol, market.bars.close, volatility(market.bars)
+    usual_move = np.maximum(moving.bar, symbol.point)
+    step_cents = 100 * symbol.lot_step * lot_worth(market, 0, len(close))
+    by_risk = rules.risk_pct / 100 / (usual_move * np.sqrt(moving.bars_a_year))
+    by_margin = MOST_MARGIN_SHARE * market.terms.leverage / close
+    rows = np.zeros((len(close) + 1, 2))
+    rows[1:, LARGEST_VOLUME] = np.nan_to_num(np.minimum(by_risk, by_margin) / step_cents)
+    stop = np.minimum(rules.stop_volatilities * usual_move, close / 2) / symbol.point
+    rows[1:, WIDEST_STOP] = np.maximum(stop, STOP_RANGE_IN_SPREADS * market.tape["open_spread"])
+    return rows
+
+
+def lot_worth(market: Market, start: int, stop: int) -> Floats:
+    """Return the money that one lot gains when the price rises by one, on each bar."""
+    return market.symbol.contract_size * market.conversion.rates[start:stop]

@@ -1,0 +1,1 @@
+"""Forecasting the coming bars' moves from the few inputs that the evidence supports."""

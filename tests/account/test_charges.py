@@ -1,12 +1,15 @@
 """Commission, slippage, swap, margin and lot limits."""
 
+import backtrader as bt
 import pytest
 
 from support.markets import FLAT, exits, long, make_market, run_wishes, short
+from support.orders import LOT, play
 from tradesim.account.books import open_book, with_room
 from tradesim.account.kernel import open_bar
 from tradesim.account.layout import ACCEPTED, TOO_LARGE, TOO_SMALL
 from tradesim.account.tickets import trade
+from tradesim.market.bars import WEEK
 from tradesim.market.symbols import find_symbol
 
 
@@ -134,3 +137,18 @@ def test_the_lot_limit_applies_to_the_whole_position_and_never_to_closing():
         outcomes.append(trade(book.accounts[0], book.tickets[0], book.deals[0], round(lots * 100), 0))
     assert outcomes == [ACCEPTED, ACCEPTED, TOO_LARGE, TOO_LARGE, TOO_SMALL]
     assert (book.accounts["volume"][0], book.accounts["deal_count"][0]) == (0, 4)
+
+
+@pytest.mark.parametrize(("night", "stop", "swap"), [(-8, 200, -56), (2, 200, 0), (-8, 900, -56), (2, 900, 14)])
+def test_a_ticket_stopped_inside_a_week_pays_its_nights_and_earns_none(night, stop, swap):
+    market = make_market([(1.1, 1.1, 1.095, 1.1), 1.1], timeframe=WEEK, swap=(night, 0))
+    assert run_wishes(market, long(stop=stop), FLAT).deals.swap[-1] == swap
+
+
+def test_a_stop_order_inside_a_week_pays_its_nights_too():
+    def protected(self):
+        self.buy(size=LOT)
+        self.sell(size=LOT, exectype=bt.Order.Stop, price=1.098)
+
+    market = make_market([1.1, (1.1, 1.1, 1.095, 1.1), 1.1], timeframe=WEEK, swap=(-8, 0))
+    assert play(market, protected).run.deals.swap.tolist() == [0, -56]

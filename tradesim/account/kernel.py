@@ -26,6 +26,7 @@ from tradesim.account.tickets import (
     mark,
     quote_for,
     reduce,
+    swap_points,
     tally,
     track_equity,
     track_position,
@@ -105,6 +106,8 @@ def _closes_nothing(account: Record, worst: int, best: int) -> bool:
 @compiled
 def move(account: Record, tickets: Records, deals: Records, bid: int, spread: int, gap: bool) -> None:
     """Move the quote in a straight line, or in one jump if ``gap``, closing whatever is hit on the way."""
+    if not gap:
+        account.is_past_open = True
     while account.side:
         side = account.side
         end = quote_for(-side, bid, spread)
@@ -127,10 +130,7 @@ def move(account: Record, tickets: Records, deals: Records, bid: int, spread: in
 
 @compiled
 def _charge_swap(account: Record, tickets: Records, nights: int) -> None:
-    if account.side == LONG:
-        points = account.swap_long + account.swap_long_share * account.bid
-    else:
-        points = account.swap_short + account.swap_short_share * account.bid
+    points = swap_points(account)
     for index in range(account.ticket_count):
         # Not rounded until it is paid, or a small ticket would be carried for nothing.
         tickets[index].swap += cents(account, nights * points * tickets[index].volume, account.bid)
@@ -181,7 +181,7 @@ def _walk(account: Record, tickets: Records, deals: Records, quote: Record, adve
 @inlined
 def cross(account: Record, tickets: Records, deals: Records, quote: Record) -> None:
     """Go from the open to the close by way of both extremes."""
-    side = account.side
+    side, account.is_past_open = account.side, True
     if side:
         # MetaTrader's path: a rising bar makes its low first.
         adverse_first = side * (quote.close - quote.open) >= 0
@@ -221,6 +221,7 @@ def close_bar(account: Record, tickets: Records, quote: Record, history: Floats)
     """End the bar in progress, whose close the quote has reached."""
     account.time = quote.time + account.bar_seconds
     account.bar += 1
+    account.is_past_open = False
     bars_done = account.bar - account.first_bar
     can_trade = account.side or account.equity >= margin_for(account, account.min_volume, account.bid)
     if not can_trade and not account.ruined_after_bars:

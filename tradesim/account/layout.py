@@ -118,6 +118,7 @@ ACCOUNT = np.dtype(
         ("bid", "i8"),
         ("spread", "i8"),
         ("rate", "f8"),
+        ("is_past_open", "?"),  # Of the bar in progress.
         # Money, and totals over the open tickets.
         ("balance", "i8"),
         ("equity", "f8"),

@@ -14,6 +14,7 @@ from tradesim.account.layout import (
 )
 from tradesim.arrays import Record, Records
 from tradesim.jit import compiled, inlined
+from tradesim.market.bars import DAY
 
 
 @compiled
@@ -65,6 +66,16 @@ def commission_for(account: Record, volume: int, price: int) -> float:
     if account.commission_share:
         commission += max(account.commission_share * cents(account, float(volume) * price, price), 1.0)
     return commission
+
+
+@compiled
+def swap_points(account: Record) -> float:
+    """Return a night's swap on the open side, negative when paid."""
+    if account.side == LONG:
+        points: float = account.swap_long + account.swap_long_share * account.bid
+    else:
+        points = account.swap_short + account.swap_short_share * account.bid
+    return points
 
 
 @inlined
@@ -165,8 +176,12 @@ def _settle(
 def close_ticket(account: Record, ticket: Record, deals: Records, volume: int, slippage: int, reason: int) -> None:
     """Close all or part of a ticket. Call ``tally`` once all such closes are done."""
     share = volume / ticket.volume
-    swap = whole(ticket.swap * share)
-    _settle(account, ticket, deals, -account.side, volume, slippage, swap, reason)
+    swap = paid = whole(ticket.swap * share)
+    if account.is_past_open and account.bar_seconds > DAY:
+        # A week's bar does not tell on which day the ticket closed, so the worse is taken.
+        nights = account.bar_seconds // DAY
+        paid += whole(cents(account, nights * min(swap_points(account), 0.0) * volume, account.bid))
+    _settle(account, ticket, deals, -account.side, volume, slippage, paid, reason)
     ticket.volume -= volume
     ticket.swap -= swap
     ticket.margin *= 1 - share

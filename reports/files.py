@@ -66,6 +66,7 @@ def report_json(backtest: Backtest) -> dict[str, object]:
             },
             "refused_orders": run.refused_orders,
             "ambiguous_bars": run.ambiguous_bars,
+            "unknown_range_trades": backtest.unknown_range_trades,
             "notes": notes_on(backtest),
         }
     )

@@ -140,6 +140,8 @@ class Backtest:
     """The same for any two tests of one model, or of one strategy's code with the same parameters."""
     other_trials: int = 0
     """The other traders in the workspace that have been tested on these bars."""
+    unknown_range_trades: int = 0
+    """The trades that were open in a bar whose high and low are unknown."""
     candles: Candles | None = None
     id: str | None = None
     """Under which the workspace holds it, if it does."""

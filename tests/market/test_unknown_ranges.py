@@ -6,6 +6,7 @@ import backtrader as bt
 import numpy as np
 import pytest
 
+import tradesim
 from support.markets import FLAT, START, exits, long, make_bars, make_market, run_wishes, seconds, short
 from support.orders import LOT, fills, play
 from support.traders import STYLES, Gambler
@@ -74,6 +75,12 @@ def test_the_trades_that_met_such_a_bar_are_counted():
     assert run.deals.time[0] == seconds(START)
     (note,) = market.unknown_range_notes(run.deals)
     assert note.startswith("1 of 3 trades met a bar whose high and low are unknown.")
+
+
+def test_a_stored_report_keeps_that_count_in_its_json(tmp_path):
+    market = make_market(unknown(make_bars([1.1] * 8), 4))
+    tested = tradesim.backtest(market, strategy="buy-and-hold", workspace=tmp_path)
+    assert tradesim.load_result(tested.id, workspace=tmp_path).to_dict()["unknown_range_trades"] == 1
 
 
 @pytest.mark.parametrize("points", [20, 50, 100])

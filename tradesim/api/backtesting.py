@@ -120,6 +120,7 @@ def result(
         model=model,
         parameters=parameters,
         notes=(*notes, *market.notes(span), *market.unknown_range_notes(run.deals)),
+        unknown_range_trades=market.unknown_range_trades(run.deals),
         evidence=assess(market, span, run),
         candles=Candles(bars.open[tested], bars.high[tested], bars.low[tested], bars.close[tested]),
     )

@@ -119,6 +119,7 @@ class ResultCard(Settings):
     evidence: Evidence | None
     trader_id: str
     other_trials: int
+    unknown_range_trades: int = 0
     deposit: float
     net_profit: float
     first_time: int

@@ -19,6 +19,7 @@ from tradesim.reports.wording import Label, moment, number
 from tradesim.studies.ranges import spelled
 from tradesim.studies.tuned import Trial, Tuning
 from tradesim.text import counted, printable
+from tradesim.workspace.origins import ORIGINS_KEY, split_origins
 
 MOST_TRIALS_SHOWN = 5
 _STATES = ("complete", "pruned", "failed")
@@ -136,7 +137,7 @@ def tuning_json(study: Tuning) -> dict[str, object]:
 
 
 def settings_toml(study: Tuning) -> str:
-    """What ``--config`` takes."""
+    """Return what ``--config`` takes: the best settings, then the tunings that chose them."""
     tested = study.validation
     title = f"The best settings that tradesim tune found for {tested.trader} on {tested.symbol} {tested.timeframe}."
     header = [title, study.verdict, in_sample_warning(study)]
@@ -146,6 +147,9 @@ def settings_toml(study: Tuning) -> str:
             lines.append(f"# TOML cannot say none. Add: --set {_key(name)}=none")
         else:
             lines.append(f"{_key(name)} = {_toml(value)}")
+    # Inline, since a setting that is added under a table's heading would belong to the table.
+    if origins := [origin.model_dump(mode="json") for origin in split_origins(study.settings)[1]]:
+        lines += ["", "# The bars that chose them, and the number of trials.", f"{ORIGINS_KEY} = {_toml(origins)}"]
     return "\n".join([*lines, ""])
 
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import tomllib
 from pathlib import Path
 
 import backtrader as bt
@@ -9,7 +10,7 @@ import numpy as np
 import pytest
 
 import tradesim
-from fixtures.small import QUICK, made_up, printed, run
+from fixtures.small import QUICK, bars_file, made_up, printed, run
 from tradesim.market.synthetic import plant
 from tradesim.workspace.cards import JobCard, job_shelf
 from tradesim.workspace.folder import Workspace
@@ -174,6 +175,39 @@ def test_a_tunings_pick_is_in_sample_by_its_values_or_by_its_positions(market, c
     assert judged(written(tmp_path, DAILY_COIN.replace("{self.p.draw}", str(draw)), "pasted.py")) == (True, 2)
     namesake = written(tmp_path, DAILY_COIN.replace("{self.p.draw}", "other {self.p.draw}"), "namesake.py")
     assert judged(namesake, settings={"draw": draw}) == (False, 3)
+
+
+@pytest.mark.parametrize("route", ["file", "tomllib", "memory"])
+def test_tuned_settings_are_in_sample_in_another_workspace_and_under_other_names(market, coin, tmp_path, route):
+    study = tradesim.tune(market, strategy=coin, **DRAWS)
+    file = tradesim.report(study).save(tmp_path / "tuned").with_name("best.toml")
+    file.write_text(f"{file.read_text()}added = 1\n")
+    renamed = written(tmp_path, DAILY_COIN.replace('0),)', '0), ("added", 0))'), "renamed.py")
+
+    def judged(start):
+        where = {"symbol": "MINE", "like": "EURUSD", "workspace": tmp_path / f"from-{start}"}
+        if route == "file":
+            options = [f"--{name}={value}" for name, value in where.items()]
+            data = ("--data", bars_file(tmp_path, made_up()), "--from", start)
+            tested = printed("backtest", "--strategy", renamed, "--config", file, *data, *options)
+        else:
+            settings = study.settings if route == "memory" else tomllib.loads(file.read_text())
+            tested = tradesim.backtest(made_up(), strategy=renamed, settings=settings, start=start, **where).to_dict()
+        return tested["in_sample"], tested["other_trials"]
+
+    assert judged("2020-01-06") == (True, 2)
+    assert judged("2020-02-03") == (False, 0)
+
+
+def test_a_model_of_tuned_settings_is_in_sample_on_the_bars_that_chose_them(market, tmp_path):
+    study = tradesim.tune(market, "bac", vary={"discount": [0.5, 0.6]}, settings=QUICK, end="2020-02-10")
+    settings = tomllib.loads(tradesim.report(study).save(tmp_path / "tuned").with_name("best.toml").read_text())
+    elsewhere = tmp_path / "elsewhere"
+    model = tradesim.train(market, "bac", settings=settings, end="2020-01-27", workspace=elsewhere)
+    tests = [
+        tradesim.backtest(market, model=model.id, start=f"2020-02-{day}", workspace=elsewhere) for day in ("03", 10)
+    ]
+    assert [tested.in_sample for tested in tests] == [True, False]
 
 
 def test_the_results_and_tunings_of_format_1_count_even_after_they_are_removed(tmp_path):

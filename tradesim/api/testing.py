@@ -1,7 +1,6 @@
 """One backtest for agents and strategies alike, counted among the workspace's trials and stored there."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from tradesim.api.backtesting import backtest_strategy
@@ -12,10 +11,10 @@ from tradesim.market.market import Market
 from tradesim.market.spans import Moment
 from tradesim.progress import SILENT, Progress
 from tradesim.results import Backtest
-from tradesim.studies.tried import among_trials
 from tradesim.workspace.cards import model_shelf
+from tradesim.workspace.counting import CountedTest
 from tradesim.workspace.folder import Workspace
-from tradesim.workspace.results import save_result
+from tradesim.workspace.origins import split_origins
 
 if TYPE_CHECKING:
     from tradesim.agents import AgentName
@@ -60,6 +59,7 @@ def backtest(
     A ``policy`` is one that another library trained in ``env``, one of tradesim's Gymnasium environments.
     ``risk``, ``max_drawdown`` and ``side`` limit any agent or policy, whatever it was trained under.
     """
+    settings, origins = split_origins(settings)
     if (policy is None) != (env is None) or (policy is not None and (settings or recipe or sample)):
         raise TradesimError(
             "A policy needs env, the environment that it was trained in, and takes its settings from it."
@@ -100,11 +100,11 @@ def backtest(
             workspace=workspace,
             progress=progress,
         )
-    tested = among_trials(folder, market, tested, _settings_of(folder, tested))
+    counted = CountedTest(folder, market, tested, _settings_of(folder, tested), origins)
     try:
-        return Result(replace(tested, id=save_result(folder, tested)))
+        return Result(counted.stored())
     except TradesimError as error:
-        raise NotStoredError(str(error), Result(tested)) from error
+        raise NotStoredError(str(error), Result(counted.backtest)) from error
 
 
 def _settings_of(workspace: Workspace, tested: Backtest) -> Mapping[str, object]:

@@ -14,6 +14,8 @@ from tradesim.training.devices import find_device
 from tradesim.training.models import Model
 from tradesim.training.resuming import Training
 from tradesim.workspace.folder import Workspace
+from tradesim.workspace.origins import split_origins
+from tradesim.workspace.trials import TrialLog
 
 LEAST_BARS = 200
 
@@ -44,4 +46,7 @@ def train(
     check_training(kind, chosen, span)
     for note in market.notes(span):
         progress.say(note)
-    return Training(Workspace(workspace), market, span, kind, recipe, chosen, seed, runs_on, progress).run(fresh=fresh)
+    folder = Workspace(workspace)
+    if origins := split_origins(settings)[1]:  # So that any test of the model knows which bars chose its settings.
+        TrialLog(folder).add_origins(market.name, origins)
+    return Training(folder, market, span, kind, recipe, chosen, seed, runs_on, progress).run(fresh=fresh)

@@ -15,6 +15,7 @@ from tradesim.market.market import Market
 from tradesim.own_code import Code, with_code
 from tradesim.replay.passes import MAX_PASS_BARS
 from tradesim.settings import Settings
+from tradesim.workspace.origins import split_origins
 
 MAX_PASSES = 10_000
 MAX_WINDOW_BARS = 500
@@ -84,7 +85,7 @@ class TrainingSettings(Settings):
     @classmethod
     def chosen(cls, values: Mapping[str, object], owner: str) -> Self:
         """As ``checked``, but it runs the code that ``values`` name, so they must be the user's own."""
-        return cls.checked(with_code(values), owner)
+        return cls.checked(with_code(split_origins(values)[0]), owner)
 
     @property
     def risk_pct(self) -> float:

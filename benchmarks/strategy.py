@@ -3,6 +3,7 @@
     python benchmarks/strategy.py [BARS ...]
 
 Each side is timed from bars in memory to a finished run. The target is twice stock Backtrader's bars per second.
+The last line is the cost of the look-ahead check: the same test by a class that has touched its feed's array.
 """
 
 import sys
@@ -22,8 +23,13 @@ DEPOSIT = 10_000_000
 """Enough that neither broker refuses an order."""
 
 
-def ours(market: Market) -> float:
-    return float(run_strategy(market, range(len(market.bars)), MovingAverageCross, {}).balance[-1])
+class Checked(MovingAverageCross):
+    def start(self) -> None:
+        self.closes = self.data.close.array
+
+
+def ours(market: Market, strategy: type[bt.Strategy] = MovingAverageCross) -> float:
+    return float(run_strategy(market, range(len(market.bars)), strategy, {}).balance[-1])
 
 
 def stock(market: Market, *, tuned: bool = False) -> float:
@@ -45,6 +51,7 @@ SIDES: dict[str, Callable[[Market], float]] = {
     "tradesim": ours,
     "stock Backtrader": stock,
     "stock Backtrader, tuned": lambda market: stock(market, tuned=True),
+    "tradesim, checked": lambda market: ours(market, Checked),
 }
 
 

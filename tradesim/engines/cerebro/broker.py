@@ -132,7 +132,7 @@ class Broker(RefusedCalls, bt.BrokerBase):  # type: ignore[misc]
             self._play_action()
             if self._tells_agent:
                 ledger.tell_unordered(self._agent)
-        elif self._orders.live or self.matcher.has_news:
+        elif self._orders.live or (ledger.notifications and self.matcher.tell_strategies):
             bar = feed.span.start + bars_seen - feed.warm_up - 1
             self._orders.begin_bar(feed.lines.datetime[0])
             self.matcher.play_bar(bar, self._due_at_close(bar) if self._orders.at_close else [])

@@ -16,9 +16,15 @@ def _counter_as_call(counter: "itertools.count[int]") -> tuple[Any, tuple[int, .
     return itertools.count, tuple(map(int, numbers.split(",")))
 
 
+def _state_with_lists(cerebro: bt.Cerebro, state_of: Callable[[Any], Any] = bt.Cerebro.__getstate__) -> Any:
+    cerebro.strats = [list(combinations) for combinations in cerebro.strats]
+    return state_of(cerebro)
+
+
 if sys.version_info >= (3, 12):
-    # Cerebros and strategies hold counters, which Python is ceasing to pickle. ``optstrategy`` needs that.
+    # Cerebros and strategies hold iterators of itertools, which Python is ceasing to pickle. optstrategy needs that.
     copyreg.pickle(itertools.count, _counter_as_call)
+    bt.Cerebro.__getstate__ = _state_with_lists
 
 
 # Hooks

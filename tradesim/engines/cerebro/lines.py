@@ -79,10 +79,12 @@ class _Follower(Guard):
     """Mixed into a finished line, which then stands wherever its cursor does."""
 
     cursor: Cursor
+    _values: Any
+    """Its array, without the watch on that name."""
 
     def __getitem__(self, ago: int) -> Any:
         index = self.cursor.bar + ago
-        return self.__dict__["array"][index] if ago <= 0 <= index else Guard.__getitem__(self, ago)
+        return self._values[index] if ago <= 0 <= index else Guard.__getitem__(self, ago)
 
     def __len__(self) -> int:
         return self.cursor.bar + 1
@@ -102,6 +104,8 @@ def guarded(lines: Iterable[Any], cursor: Cursor | None = None, *, watched: bool
     for line, line_class in originals:
         mixed = _mixed(_Follower if cursor else Guard, line_class)
         line.__class__, line.cursor = _mixed(_Watched, mixed) if watched else mixed, cursor
+        if cursor:
+            line._values = line.array
     try:
         yield
     finally:

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import groupby
+from itertools import cycle, groupby, product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,6 +18,7 @@ from tradesim.market.market import Market
 from tradesim.opened_files import standing_in
 
 _STRETCHES = (3.0, 1 / 3)
+_STRETCHES_TO_FIND_THE_FIRST = (*_STRETCHES, 20.0, -20.0)
 _EARLY_CUTS, _EVEN_CUTS, _LARGEST_MOVES, _CUTS_TO_FIND_THE_FIRST = 12, 5, 3, 40
 _REPEATS = 8
 """A decision made by chance comes out one way this often, and then another way as often, once in 65,536 times."""
@@ -66,7 +67,10 @@ class Check:
 
     def first_change(self) -> Change | None:
         """Return the first decision found to change. If the strategy failed in every replay, raise its error."""
-        change = self._change_at(self._cuts()) if self._true else None
+        cuts = self._cuts() if self._true else []
+        # A handful of decisions can afford both stretches each.
+        is_few = len(cuts) < _EARLY_CUTS
+        change = self._change_at(product(cuts, _STRETCHES) if is_few else zip(cuts, cycle(_STRETCHES)))
         if self._failure and not self._has_replayed:
             raise self._failure
         if change is None:
@@ -74,7 +78,7 @@ class Check:
         earlier: Sequence[int] = range(max(self._feed.warm_up, 1), change.bars_known + 1)
         if len(earlier) > _CUTS_TO_FIND_THE_FIRST:
             earlier = [bars for bars in self._true if 0 < bars <= change.bars_known][:_CUTS_TO_FIND_THE_FIRST]
-        return self._change_at(earlier) or change
+        return self._change_at(product(earlier, _STRETCHES_TO_FIND_THE_FIRST)) or change
 
     def _cuts(self) -> list[int]:
         """Return counts of bars to keep. Most are early, because a replay costs as much as the bars before its cut."""
@@ -90,17 +94,15 @@ class Check:
         }
         return sorted(cut for cut in cuts if cut >= max(feed.warm_up, 1))
 
-    def _change_at(self, cuts: Sequence[int]) -> Change | None:
-        for number, cut in enumerate(cuts):
-            # A handful of decisions can afford both stretches each.
-            for stretch in _STRETCHES if len(cuts) < _EARLY_CUTS else [_STRETCHES[number % 2]]:
-                other = self._withheld(cut, stretch, cut)
-                if other is None:
-                    continue
-                changed = [n for n in sorted({*self._true, *other}) if n <= cut and self._true.get(n) != other.get(n)]
-                for bars in sorted({*changed[:1], *changed[-1:]}):
-                    if self._is_no_accident(cut, stretch, bars):
-                        return Change(cut, bars, self._true.get(bars, []), other.get(bars, []))
+    def _change_at(self, cuts_and_stretches: Iterable[tuple[int, float]]) -> Change | None:
+        for cut, stretch in cuts_and_stretches:
+            other = self._withheld(cut, stretch, cut)
+            if other is None:
+                continue
+            changed = [n for n in sorted({*self._true, *other}) if n <= cut and self._true.get(n) != other.get(n)]
+            for bars in sorted({*changed[:1], *changed[-1:]}):
+                if self._is_no_accident(cut, stretch, bars):
+                    return Change(cut, bars, self._true.get(bars, []), other.get(bars, []))
         return None
 
     def _is_no_accident(self, cut: int, stretch: float, bars: int) -> bool:

@@ -62,7 +62,7 @@ class Matcher:
         """Hands out the waiting notices inside a bar, given its open, high, low and price so far."""
 
     @property
-    def has_news(self) -> bool:
+    def _has_news(self) -> bool:
         """Return whether notices are waiting for a strategy that might answer them."""
         return bool(self.tell_strategies and self.ledger.notifications)
 
@@ -74,13 +74,13 @@ class Matcher:
         quote = desk.market.tape[bar]
         # Finer bars can have wider spreads than their bar, and so reach orders that it does not.
         may_fill = any(quote["fine_count"] or self._is_reached(each) for each in self.orders.nearest())
-        if not (closing or may_fill or (quote["fine_count"] and (self._postponed or self.has_news))):
+        if not (closing or may_fill or (quote["fine_count"] and (self._postponed or self._has_news))):
             self._after(desk.kernel.finish_bar())
             self.orders.trail(candle.close / desk.points_per_unit)
             return
         if quote["fine_count"]:
             for index in range(quote["first_fine"], quote["first_fine"] + quote["fine_count"]):
-                if self.has_news and index > quote["first_fine"]:  # As a test on the finer bars would tell it.
+                if self._has_news and index > quote["first_fine"]:  # As a test on the finer bars would tell it.
                     self._postponed += self._hear_answers()
                 fine = Candle._make(self._fine.item(index))
                 self._known_bids.append(fine.open)

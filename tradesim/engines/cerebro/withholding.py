@@ -25,7 +25,7 @@ _MOST_CHANGED_LINES = 5_000
 
 
 def mirrored(values: Any, pivot: float, stretch: float) -> Floats:
-    """Return values that lie ``stretch`` times as far from ``pivot``, by ratio, on its other side."""
+    """Return values that lie ``stretch`` times as far from ``pivot``, by ratio: on its other side, if positive."""
     with np.errstate(all="ignore"):
         made_up: Floats = np.where((values > 0) & (pivot > 0), pivot * (pivot / values) ** stretch, values)
     return made_up
@@ -36,7 +36,8 @@ def market_known_to(market: Market, count: int, stretch: float) -> Market:
     bars, tape, fine = market.bars, market.tape.copy(), market.fine.copy()
     prices = {name: getattr(bars, name).copy() for name in _MIRRORED_FROM}
     first_fine = int(np.searchsorted(fine["time"], bars.time[count]))
-    for name, source in _MIRRORED_FROM.items():
+    for name, opposite in _MIRRORED_FROM.items():
+        source = opposite if stretch > 0 else name
         prices[name][count:] = mirrored(getattr(bars, source)[count:], bars.close[count - 1], stretch)
         for quotes, true, first in ((tape, market.tape, count), (fine, market.fine, first_fine)):
             points = mirrored(true[source][first:], market.tape["close"][count - 1], stretch)

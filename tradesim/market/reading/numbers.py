@@ -79,6 +79,9 @@ def _decimal_mark(table: Table, texts: dict[str, Column], leading: list[Column])
 def _plain(text: Column, decimal: str) -> Column:
     """Return numbers as Python spells them, and null for the rest."""
     thousands = "," if decimal == "." else "."
+    if not matching(text, re.escape(thousands)).any():
+        with suppress(pa.ArrowInvalid):  # Most columns need no more than this, which is several times faster.
+            return pc.replace_substring(text, decimal, ".").cast(pa.float64())
     mark, group = re.escape(decimal), re.escape(thousands)
     whole = rf"\d+|[1-9]\d{{0,2}}(?:{group}\d{{2,3}})*{group}\d{{3}}"
     number = rf"^(?P<number>[+-]?(?:(?:{whole})(?:{mark}\d*)?|{mark}\d+)(?:[eE][+-]?\d{{1,3}}|[KMB])?)$"

@@ -32,6 +32,7 @@ _ABBREVIATIONS = {"z": 0, "est": -5, "edt": -4, "cet": 1, "cest": 2, "eet": 2, "
 _COMPACT = r"(?:18|19|20|21)\d\d(?:0[1-9]|1[0-2])[0-3]\d"
 _PART = r"(\d\d?|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)"
 _DATE = re.compile(rf"\d{{4}} {_PART} \d\d?|{_PART} {_PART} (\d\d|\d{{4}})")
+_TIME = re.compile(r"[t_-]?(\d+)([\d:.,]*)[\s-]?([ap]m\b)?\s*([a-z+-].*)?")
 # Each parts a stamp into its date and its time of day. Python and pyarrow both run them.
 _COMPACT_SPLIT = rf"^\s*(?P<date>{_COMPACT})[ Tt_-]*(?P<time>\d{{4}}(?:\d\d)?|)\s*$"
 _SPLIT = (
@@ -223,16 +224,17 @@ def _with_time_of_day(table: Table, wanted: Flags, stamps: Stamps, column: Colum
 
 def _time_of_day(text: str) -> tuple[int, str]:
     """Return the seconds since midnight and the zone in ``2:30 PM``, ``143000`` or ``14:30:00.000 GMT+0300``."""
-    match = re.fullmatch(r"[t_-]?(\d+)([\d:.,]*)[\s-]?([ap]m\b)?\s*([a-z+-].*)?", text[:80].lower() or "00")
-    with suppress(ValueError):
-        if match:
-            clock = match[1].zfill(2) + match[2]
-            if re.fullmatch(r"24[0:.]*", clock):
-                return DAY, match[4] or ""
-            time = datetime.time.fromisoformat(clock)
-            hour = time.hour % 12 + 12 * (match[3] == "pm") if match[3] and time.hour <= 12 else time.hour
-            return hour * HOUR + time.minute * MINUTE + time.second + (time.microsecond >= 500_000), match[4] or ""
-    return _UNREAD, ""
+    if not (match := _TIME.fullmatch(text[:80].lower() or "00")):
+        return _UNREAD, ""
+    clock, zone = match[1].zfill(2) + match[2], match[4] or ""
+    if clock.rstrip("0:.") == "24":
+        return DAY, zone
+    try:
+        time = datetime.time.fromisoformat(clock)
+    except ValueError:
+        return _UNREAD, ""
+    hour = time.hour % 12 + 12 * (match[3] == "pm") if match[3] and time.hour <= 12 else time.hour
+    return hour * HOUR + time.minute * MINUTE + time.second + (time.microsecond >= 500_000), zone
 
 
 def _zone(name: str) -> Zone | None:

@@ -182,7 +182,7 @@ def test_tuned_settings_are_in_sample_in_another_workspace_and_under_other_names
     study = tradesim.tune(market, strategy=coin, **DRAWS)
     file = tradesim.report(study).save(tmp_path / "tuned").with_name("best.toml")
     file.write_text(f"{file.read_text()}added = 1\n")
-    renamed = written(tmp_path, DAILY_COIN.replace('0),)', '0), ("added", 0))'), "renamed.py")
+    renamed = written(tmp_path, DAILY_COIN.replace("0),)", '0), ("added", 0))'), "renamed.py")
 
     def judged(start):
         where = {"symbol": "MINE", "like": "EURUSD", "workspace": tmp_path / f"from-{start}"}

@@ -91,7 +91,9 @@ def _followed_inputs(interface: Interface, market: Market, span: range, wish: Fl
     return tuple(found.values())
 
 
-def _absence(interface: Interface, market: Market, span: range, tested: Tested, influences: tuple[Influence, ...]) -> Absence:
+def _absence(
+    interface: Interface, market: Market, span: range, tested: Tested, influences: tuple[Influence, ...]
+) -> Absence:
     rules, run, wish = interface.rules, tested.run, tested.wish
     wanted = np.abs(wish) >= max(rules.dead_zone, 1e-3)
     if run.halted_time:

@@ -13,7 +13,7 @@ import backtrader as bt
 import numpy as np
 from rich.console import Console
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "evidence"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "support"))
 
 from calibration import (
     MONTH,

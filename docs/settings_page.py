@@ -11,7 +11,8 @@ INTRODUCTION = """\
 # Settings
 
 Change an agent's settings with `--set KEY=VALUE`, or put them in a TOML file for `--config`. `--set` wins over the
-file, and both win over `--recipe`. A model stores all of its settings.
+file, and both win over `--recipe`. A model stores all of its settings. [agents.md](agents.md#recipes) says what each
+recipe is for. `linear` has the first group only.
 
 ```toml
 rounds = 10
@@ -37,11 +38,11 @@ def page():
     ]
     lines, listed = [INTRODUCTION], set()
     for title, kind, agents in groups:
-        lines += [f"## {title}", "", "| Setting | Default | Article recipe | Meaning |", "|---|---|---|---|"]
+        lines += [f"## {title}", "", "| Setting | Default | Classic | Article | Meaning |", "|---|---|---|---|---|"]
         for name, field in kind.model_fields.items():
             if name not in listed:
                 cells = []
-                for recipe in ("default", "article"):
+                for recipe in ("default", "classic", "article"):
                     values = {one.name.upper(): spelled(getattr(one.settings(recipe, {}), name)) for one in agents}
                     alike = len(set(values.values())) == 1
                     cells.append(values.popitem()[1] if alike else ", ".join(map(" ".join, values.items())))

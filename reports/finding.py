@@ -1,5 +1,7 @@
 """What an agent learned, in words."""
 
+from collections.abc import Sequence
+
 from tradesim.evidence.finding import Absence, Finding, Influence, RoundTrip
 from tradesim.evidence.record import CONFIDENCE_PCT
 
@@ -15,7 +17,7 @@ _ABSENCES: dict[Absence, str] = {
 }
 
 
-def finding_sections(finding: Finding) -> dict[str, list[str]]:
+def finding_sections(finding: Finding) -> dict[str, Sequence[str]]:
     """Return sentences under their labels."""
     shares = f"Long {finding.long_pct:.0f}%, short {finding.short_pct:.0f}%, flat {finding.flat_pct:.0f}% of the bars."
     return {

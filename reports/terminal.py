@@ -12,7 +12,7 @@ from tradesim.arrays import Floats, Ints
 from tradesim.reports import wording
 from tradesim.reports.chart import draw_curve
 from tradesim.reports.figures import Metrics, run_metrics
-from tradesim.reports.finding import summary
+from tradesim.reports.finding import finding_sections, summary
 from tradesim.reports.ledger import DealList
 from tradesim.reports.wording import Rows
 from tradesim.results import Backtest
@@ -33,7 +33,9 @@ def show_backtest(backtest: Backtest, console: Console) -> None:
     metrics, labels = run_metrics(run), wording.labels_of(backtest)
     page.line(wording.title_of(backtest) + "".join(f" ({label.name.lower()})" for label in labels), "bold")
     page.details(metrics)
-    page.context({**(evidence_sections(evidence) if evidence else {}), **wording.context_of(backtest, metrics)})
+    luck = evidence_sections(evidence) if evidence else {}
+    learned = finding_sections(backtest.finding) if backtest.finding else {}
+    page.context({**luck, **learned, **wording.context_of(backtest, metrics)})
     page.curve(metrics, "Equity", np.append(run.time[0], run.time), np.append(run.deals.deposit, run.equity))
 
     console.line()

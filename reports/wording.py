@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from tradesim.market.bars import format_time
-from tradesim.reports.finding import finding_sections
 from tradesim.reports.metrics import Metrics
 from tradesim.results import Backtest
 from tradesim.text import counted
@@ -199,7 +198,6 @@ def context_of(backtest: Backtest, m: Metrics) -> Sections:
     refused = ", ".join(f"{reason.replace('_', ' ')}: {count:,}" for reason, count in run.refused_orders.items())
     ambiguous = f"{run.ambiguous_bars:,} left the order of fills unknown; the worse was taken (see --detail)"
     return {
-        **(finding_sections(backtest.finding) if backtest.finding else {}),
         "Parameters": [assignments(backtest.parameters)],
         "Costs assumed": backtest.cost_lines,
         "Costs paid": [costs_paid(m, run.spread_paid)],

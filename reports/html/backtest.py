@@ -10,6 +10,7 @@ from tradesim.evidence.verdict import p_text, p_value_among
 from tradesim.reports import wording
 from tradesim.reports.evidence import evidence_sections, held_profit, luck_basis, verdict_labels
 from tradesim.reports.figures import Metrics, run_metrics
+from tradesim.reports.finding import finding_sections
 from tradesim.reports.html.curves import MOST_POINTS, Curve, curves_widget, drawdown_curve
 from tradesim.reports.html.figures import drawdown_tile, figures_section, profit_tile, trade_tiles
 from tradesim.reports.html.page import Cell, Document, Key, Section, Tile, Widget
@@ -32,13 +33,13 @@ def backtest_summary(backtest: Backtest) -> Document:
     """The verdict and the headline, with what qualifies them."""
     metrics = run_metrics(backtest.run)
     context = wording.context_of(backtest, metrics)
-    return _document(backtest, metrics, [Section("Costs and notes", sentences=context)])
+    return _document(backtest, metrics, [*_finding(backtest), Section("Costs and notes", sentences=context)])
 
 
 def backtest_page(backtest: Backtest) -> Document:
     run, evidence, metrics = backtest.run, backtest.evidence, run_metrics(backtest.run)
     trades = trade_columns(run.deals) if run.deals.details else {}
-    sections = [_equity(backtest)]
+    sections = [_equity(backtest), *_finding(backtest)]
     if backtest.candles:
         sections.append(_candles(run, backtest.candles, trades))
     sections.append(_months(run))
@@ -58,6 +59,10 @@ def backtest_page(backtest: Backtest) -> Document:
         data = {"columns": {name: _listed(column) for name, column in trades.items()}, "digits": run.digits}
         sections.append(Section("Trades", caption, Widget("trades", data)))
     return _document(backtest, metrics, sections)
+
+
+def _finding(backtest: Backtest) -> list[Section]:
+    return [Section("What the agent found", sentences=finding_sections(backtest.finding))] if backtest.finding else []
 
 
 def _document(backtest: Backtest, metrics: Metrics, sections: list[Section]) -> Document:

@@ -121,7 +121,7 @@ def test_changed_bars_and_costs_are_noticed_and_appended_bars_are_no_change(fram
     assert (tested.model.id, [note in text for text in about_training]) == (model.id, [True] if note else [])
     trained(market, listener := Listener())
     # The features remember a thousand bars, so a file that starts later gives the training other inputs.
-    assert ("Training on from" in listener.said) == (note is None and len(market.bars) == 720)
+    assert ("Training on from" in listener.said) == (note is None and market.bars.time[0] == market_of().bars.time[0])
 
 
 @pytest.mark.parametrize(

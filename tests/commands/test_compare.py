@@ -45,7 +45,7 @@ def test_an_in_sample_result_is_not_comparable():
     compared = tradesim.compare(*ids)
     assert not compared.comparable
     assert compared.warnings[0] == f"{ids[1]} is in-sample, so its figures are no evidence."
-    assert compared.warnings[1].startswith("Positions average 0.1 to")
+    assert compared.warnings[1].startswith("Positions average 0.05 to 0.1 lots")
 
 
 def test_many_results_fit_80_columns_with_none_cut():

@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -25,8 +26,9 @@ def exported(*arguments):
     return json.loads(done.stdout)
 
 
-@pytest.mark.parametrize("agent", ["bac", "smac"])
-@pytest.mark.parametrize("recipe", ["default", "article"])
+@pytest.mark.parametrize(
+    ("agent", "recipe"), [*product(["bac", "smac"], ["default", "article"]), ("linear", "default")]
+)
 def test_the_file_suits_metatrader_and_repeats_the_backtest(agent, recipe, tmp_path):
     data = bars_file(tmp_path)
     market, brief = tradesim.load_market(data), QUICK | {"rounds": 1, "dead_zone": 0}
@@ -41,6 +43,8 @@ def test_the_file_suits_metatrader_and_repeats_the_backtest(agent, recipe, tmp_p
     session = onnxruntime.InferenceSession(Path(done["onnx_file"]).read_bytes())
     ports = {one.name: (one.shape, one.type) for one in session.get_inputs() + session.get_outputs()}
     shapes = {"window": [1, 20, 9], "time": [1, 4], "account": [1, 8], "action": [1, 6]}
+    if recipe == "default":
+        shapes = {"window": [1, 24, 32], "time": [1, 4], "account": [1, 8], "costs": [1, 4], "action": [1, 6]}
     assert list(ports.items()) == [(name, (shape, "tensor(float)")) for name, shape in shapes.items()]
 
     samples = pd.read_csv(done["samples_file"], index_col="bar", parse_dates=True)
@@ -52,7 +56,7 @@ def test_the_file_suits_metatrader_and_repeats_the_backtest(agent, recipe, tmp_p
         (given,) = session.run(None, {name: values[row] for name, values in vectors.items()})
         assert np.abs(given[0] - action).max() <= 1e-5
     assert np.ptp(vectors["account"], axis=0).any()
-    assert samples["window_0_0"].to_numpy() == pytest.approx((market.bars.close - market.bars.open)[bars - 1])
+    assert np.array_equal(np.sign(samples["window_0_0"]), np.sign(market.bars.close - market.bars.open)[bars - 1])
 
 
 def test_the_guide_gives_this_models_own_features_and_rules(tmp_path):

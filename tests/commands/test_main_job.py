@@ -15,7 +15,7 @@ def test_collect_train_and_test_on_a_file(tmp_path):
     collected = printed("collect", "--passes", 5, *data, *TRAINING)
     assert (collected["passes"], collected["steps"], collected["synthetic"]) == (5, 5 * 360, False)
     trained = run("train", "--agent", "bac", *data, *TRAINING, *assignments())
-    assert "288 bars to learn from, 72 to choose the checkpoint, 5 stored passes" in trained.stderr
+    assert "360 bars to learn from, 5 stored passes" in trained.stderr
 
     report = printed("backtest", "--agent", "bac", *data, *TEST, "--sample", "--out", out)
     assert f"Saved model {report['model']['id']}" in trained.stdout
@@ -86,8 +86,9 @@ def test_bad_input_gets_one_message_and_loses_nothing(used, monkeypatch, job, op
     folder, model = used
     monkeypatch.chdir(folder)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
-    before, usual = stored(folder), ("--agent", "bac", "--data", "EURUSD_H1.csv", "--workspace", ".", "--json")
-    assert cause in refusal(job, *usual, *options.replace("MODEL", model).split())
+    before, usual = stored(folder), {"--agent": "bac", "--data": "EURUSD_H1.csv", "--workspace": "."}
+    others = [f"{name}={value}" for name, value in usual.items() if name not in options]
+    assert cause in refusal(job, "--json", *others, *options.replace("MODEL", model).split())
     assert stored(folder) == before
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from evidence.calibration import MONTH, NO_EDGE, false_alarms, no_edge_market, planted_market, play, rollover_trade
 
+from support.calibration import MONTH, NO_EDGE, false_alarms, no_edge_market, planted_market, play, rollover_trade
 from tradesim.evidence.assess import assess
 from tradesim.evidence.verdict import verdict
 

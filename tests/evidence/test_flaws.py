@@ -6,10 +6,10 @@ import backtrader as bt
 import numpy as np
 import pandas as pd
 import pytest
-from evidence.calibration import no_edge_market
 
 import tradesim
 from fixtures.small import printed
+from support.calibration import no_edge_market
 from support.markets import FLAT, long, make_market, run_wishes
 from tradesim.evidence.assess import assess
 from tradesim.evidence.verdict import EDGE

@@ -1,8 +1,8 @@
 from dataclasses import replace
 
 import pytest
-from evidence.calibration import MONTH, planted_market, play
 
+from support.calibration import MONTH, planted_market, play
 from support.markets import FLAT, make_market, run_wishes
 from tradesim.evidence.assess import assess
 from tradesim.evidence.record import Interval, Outcome

@@ -18,7 +18,7 @@ SPAN = range(100, 1_900)
 
 
 def chosen(*features):
-    return find_agent("bac").settings("default", {"extra_features": features})
+    return find_agent("bac").settings("classic", {"extra_features": features})
 
 
 def market_with(**columns):

@@ -75,5 +75,5 @@ def test_removing_by_id_or_market_is_all_or_nothing(data):
 def test_a_removed_model_takes_its_training_with_it_and_leaves_its_results(tmp_path, data):
     model = printed("backtest", "--agent", "bac", *data, *TEST, *assignments())["model"]["id"]
     assert printed("models", "--remove", model) == {"removed": [model]}
-    assert [path.parts[-3] for path in tmp_path.glob("workspace/*/*/*")] == ["results"]
+    assert sorted(path.parts[-3] for path in tmp_path.glob("workspace/*/*/*")) == ["results", "trials"]
     assert printed("results", *ids("results"))["model"]["id"] == model

@@ -72,7 +72,7 @@ def reproduce(
         for number in numbers
     }
     outcomes, failures = run_study(list(planned.values()), executor, Workspace(workspace), market, progress)
-    lots = chosen.action_rules(market, spans["in_sample"]).max_lots
+    lots = chosen.with_limits({"risk": None}).action_rules(market, spans["in_sample"]).max_lots
     return Reproduction(
         agent=kind.name,
         recipe=recipe,

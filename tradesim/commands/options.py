@@ -88,7 +88,7 @@ market_options = _together(
 )
 """All but ``start`` and ``end`` are arguments of ``load_market``."""
 choice_options = _together(
-    click.option("--recipe", metavar="NAME", help="A named set of the agent's settings: default or article."),
+    click.option("--recipe", metavar="NAME", help="A named set of the agent's settings: default, classic or article."),
     file_option("--config", metavar="FILE.toml", help="Settings, or a strategy's parameters."),
     click.option(
         "--set",

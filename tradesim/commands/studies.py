@@ -11,7 +11,7 @@ from tradesim.errors import TradesimError
 
 
 def trader_options(command: Command) -> Command:
-    agent = click.option("--agent", metavar="NAME", help="bac, smac, or FILE.py:Class.")
+    agent = click.option("--agent", metavar="NAME", help="bac, smac, linear, or FILE.py:Class.")
     strategy = click.option("--strategy", metavar="NAME", help="A built-in one, such as ma-cross, or FILE.py:Class.")
     spellings = "Values to try: 5,10,20 or 20..100 or 20..100:10 or 1e-4..1e-2:log. May be repeated."
     vary = click.option("--vary", multiple=True, metavar="KEY=RANGE", help=spellings)

@@ -68,6 +68,7 @@ FORECASTING: dict[str, object] = {
     "features": "long_memory",
     "window_bars": 24,
     "max_stop_volatilities": 50,
+    "stop_floor": 0.3,  # A near stop only adds costs to an expected reward, too few for a critic to learn to shun it.
     "dead_zone": 0.1,
     "rebalance_step": 0.1,
     "validation_share": 0,

@@ -54,7 +54,7 @@ def layer_operations(trainer, updates):
     learner, total = trainer.learner, operations_of(lambda: next(updates))
     if not hasattr(learner, "table"):
         return total
-    settings, rows = learner.settings, 2 * learner.studied
+    settings, rows = learner.settings, 2 * learner.settings.studied_steps
 
     def measures():
         learner.table.nearest(torch.randn(rows, EMBEDDING_SIZE))

@@ -86,3 +86,11 @@ def test_an_impossible_limit_is_refused_before_any_training(limits):
     with pytest.raises(tradesim.TradesimError, match=f"{next(iter(limits))} cannot be"):
         tradesim.backtest(planted_market(), agent="bac", **limits)
     assert not model_shelf(Workspace(None)).entries()
+
+
+@pytest.mark.parametrize(("asked", "points"), [(0, 300), (0.5, 650), (1, 1_000)])
+def test_a_floor_keeps_stops_and_targets_away(asked, points):
+    action, rules = np.array([[1, asked, asked, 0, 0, 0]], np.float32), ActionRules(1, 0.01, stop_floor=0.3)
+    deals = run_policy(market_of(zigzag(0.001)), range(990, 992), rules, lambda *_: action).deals
+    distances = deals.price[0] - deals.details.stop[0], deals.details.target[0] - deals.price[0]
+    assert distances == pytest.approx((points / 1e5, points / 1e5))

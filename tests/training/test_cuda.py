@@ -30,8 +30,8 @@ def test_an_update_has_the_gradients_that_it_has_on_the_cpu(agent, monkeypatch):
         learner = brief_trainer(agent).learner
         learner.load_state_dict(trainer.learner.state_dict())
         learner.to(device)
-        inputs = Inputs(planted_market(), trainer.learning, learner.settings, trainer.scaler, device)
-        memory = Memory(inputs, trainer._own_passes)
+        inputs = Inputs(planted_market(), trainer.learning, trainer.interface, device)
+        memory = Memory(inputs, trainer._rewards, trainer._own_passes)
         with seeded(CPU, 0):
             learner.begin_round(memory)
             learner.update(memory.sample(BRIEF["batch_size"]), learner.make_optimiser())

@@ -37,6 +37,8 @@ class ActionRules:
     max_drawdown_pct: float = 0.0
     """Past this fall from its peak, the account goes flat for good. 0 is no limit."""
     barred_side: float = 0
+    stop_floor: float = 0.0
+    """The nearest stop or target, as a share of the widest."""
 
     def unlimited(self) -> Self:
         """Return the rules that passes are played under. A limit would record actions that were never carried out."""
@@ -72,12 +74,18 @@ def _share(value: float) -> float:
 
 
 @inlined
+def _distance(account: Record, value: float) -> float:
+    points: float = (account.stop_floor + (1 - account.stop_floor) * _share(value)) * account.max_stop
+    return points
+
+
+@inlined
 def decode(account: Record, action: Singles) -> tuple[int, int, int, int]:
     """The side and volume to hold, with the distances of the stop and the target in points."""
     net = _share(action[BUY_LOTS]) - _share(action[SELL_LOTS])
     side = LONG if net >= 0 else SHORT
-    stop = _share(action[BUY_STOP if side == LONG else SELL_STOP]) * account.max_stop
-    target = _share(action[BUY_TARGET if side == LONG else SELL_TARGET]) * account.max_stop
+    stop = _distance(account, action[BUY_STOP if side == LONG else SELL_STOP])
+    target = _distance(account, action[BUY_TARGET if side == LONG else SELL_TARGET])
     wanted = abs(net) * account.max_volume
     too_small = abs(net) < account.dead_zone or wanted + _FLOAT32_SLACK < account.min_volume
     is_barred = side == account.barred_side or account.halted_time != 0

@@ -122,6 +122,7 @@ def _action_values(symbol: Symbol, rules: ActionRules) -> dict[str, float]:
     return {
         "max_volume": symbol.steps(rules.max_lots),
         "max_stop": round(rules.max_stop_distance / symbol.point),
+        "stop_floor": rules.stop_floor,
         "dead_zone": rules.dead_zone,
         "rebalance_step": rules.rebalance_step,
         "follows_risk": rules.risk_pct > 0,

@@ -103,6 +103,7 @@ ACCOUNT = np.dtype(
         # How an agent's action is read.
         ("max_volume", "i8"),
         ("max_stop", "f8"),
+        ("stop_floor", "f8"),
         ("dead_zone", "f8"),
         ("rebalance_step", "f8"),
         ("follows_risk", "?"),  # Then max_volume is set anew before each bar.

@@ -57,7 +57,8 @@ def _bound_notes(tested: Tested, rules: ActionRules) -> list[str]:
     bounds = [(np.abs(wish) >= 1 - _NEAR_BOUND, "the largest position", f"{size}, not the agent, sets the size")]
     for name, buying, selling in (("stop", BUY_STOP, SELL_STOP), ("target", BUY_TARGET, SELL_TARGET)):
         distance = np.where(wish >= 0, actions[:, buying], actions[:, selling])
-        bounds.append((distance <= _NEAR_BOUND, f"the tightest {name}", "the result hangs on moves inside the bars"))
+        if not rules.stop_floor:
+            bounds.append((distance <= _NEAR_BOUND, f"the tightest {name}", "the result hangs on moves within bars"))
         if not rules.stop_volatilities:  # Those are meant to be out of reach.
             bounds.append((distance >= 1 - _NEAR_BOUND, f"the widest {name}", "it would rather have none within reach"))
     for at_bound, bound, meaning in bounds:

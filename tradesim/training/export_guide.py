@@ -91,14 +91,15 @@ Each is from 0 to 1.
 |---|---|
 | max_lots | {_max_lots(rules, market)} |
 | max_stop | {_max_stop(rules, market)} |
+| stop_floor | {rules.stop_floor:.10g} |
 | dead_zone | {rules.dead_zone:.10g} |
 | rebalance_step | {rules.rebalance_step:.10g} |
 | min_lots | {symbol.min_lots:.10g} |
 | lot_step | {symbol.lot_step:.10g} |
 
 {_volatility(market) if rules.risk_pct or rules.stop_volatilities or model.policy.forecaster else ""}\
-1. net = buy - sell. The side is long if net >= 0, and otherwise short. Take that side's target and stop, each times
-   max_stop.
+1. net = buy - sell. The side is long if net >= 0, and otherwise short. Take that side's target and stop, each as
+   (stop_floor + (1 - stop_floor) * value) * max_stop.
 2. Be flat if |net| < dead_zone, if |net| * max_lots < min_lots, or if the stop or the target is one point or less.
 3. Otherwise want |net| * max_lots, rounded to the nearest lot_step. If that side is held already and the change is
    under rebalance_step * max_lots, keep the volume held.

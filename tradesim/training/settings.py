@@ -50,6 +50,8 @@ class TrainingSettings(Settings):
     """A fixed widest stop or target, in place of max_stop_volatilities. If neither is set, the symbol's."""
     max_stop_volatilities: float | None = Field(None, gt=0, le=10_000)
     """The widest stop or target, in a bar's present volatility."""
+    stop_floor: float = Field(0, ge=0, le=1)
+    """The nearest stop or target that an action can ask for, as a share of the widest."""
     dead_zone: float = Field(0.2, ge=0, lt=1)
     """A wish for less than this share of the largest position means flat."""
     rebalance_step: float = Field(0.15, ge=0, lt=1)
@@ -135,6 +137,7 @@ class TrainingSettings(Settings):
             rebalance_step=self.rebalance_step,
             risk_pct=self.risk_pct,
             stop_volatilities=stop_volatilities,
+            stop_floor=self.stop_floor,
         )
         return self.limiting(rules)
 

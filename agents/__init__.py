@@ -4,7 +4,7 @@ from importlib import import_module
 from importlib.metadata import entry_points
 from typing import TYPE_CHECKING, TypeAlias
 
-from tradesim.errors import TradesimError
+from tradesim.base.errors import TradesimError
 
 if TYPE_CHECKING:
     from tradesim.training.agent import Agent
@@ -17,15 +17,15 @@ AgentName: TypeAlias = "str | type[OwnAgent]"
 
 
 def find_agent(name: AgentName) -> "Agent":
-    """A built-in agent, a user's ``FILE.py:Class``, an installed entry point, or a subclass of ``OwnAgent``.
+    """Return a built-in agent, a user's ``FILE.py:Class``, an installed entry point, or a subclass of ``OwnAgent``.
 
     This runs the code that ``name`` names, so it must come from the user and never from a stored file.
     """
     if isinstance(name, str) and name.lower() in NAMES:
         agent: Agent = getattr(import_module(f"{__name__}.{name.lower()}"), name.upper())
         return agent
-    from tradesim.own_code import Code
-    from tradesim.plugins import blamed_on, class_name_in, names_a_file, split_name, tidy_up_at_exit
+    from tradesim.base.own_code import Code
+    from tradesim.base.plugins import blamed_on, class_name_in, names_a_file, split_name, tidy_up_at_exit
     from tradesim.training.own_agent import OwnAgent, own_agent
 
     if not isinstance(name, str):

@@ -5,12 +5,12 @@ from torch import Tensor
 
 from tradesim.account.actions import BUY_LOTS, SELL_LOTS
 from tradesim.account.layout import BALANCE, EQUITY, FLOATING, LOTS
-from tradesim.replay.memory import Batch
 from tradesim.training.agent import Task
+from tradesim.training.memory import Batch
 
 
 def forecast_account(steps: Batch, action: Tensor, task: Task) -> Tensor:
-    """The raw account one bar later. It ignores costs, stops and the ageing of the discount."""
+    """Return the raw account one bar later. It ignores costs, stops and the ageing of the discount."""
     rules, before, held, largest = task.rules, steps.before, steps.before[:, LOTS], steps.largest_lots
     net = action[:, BUY_LOTS] - action[:, SELL_LOTS]
     size = net.abs() * largest

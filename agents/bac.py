@@ -11,8 +11,8 @@ from tradesim.agents.layers import Stack
 from tradesim.agents.learner import ActorCritic
 from tradesim.agents.networks import LatentActor
 from tradesim.agents.settings import ARTICLE, CLASSIC, DEFAULT, ActorCriticSettings, Weight, Widths
-from tradesim.replay.memory import Batch
 from tradesim.training.agent import Agent, Task
+from tradesim.training.memory import Batch
 
 
 class BacSettings(ActorCriticSettings):
@@ -32,7 +32,7 @@ class Autoencoder(nn.Module):
         self.layers = Stack([size, *widths, *widths[-2::-1], size])
 
     def forward(self, behaviour: Tensor) -> Tensor:
-        """How badly each row is reproduced: high for what the policy rarely does."""
+        """Return how badly each row is reproduced: high for what the policy rarely does."""
         error: Tensor = (self.layers(behaviour) - behaviour).square().mean(-1)
         return error
 

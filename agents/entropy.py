@@ -10,7 +10,7 @@ from tradesim.training.devices import products
 
 
 def _polar_steps(smallest: float = 3e-4) -> list[tuple[float, float]]:
-    """Cubics that between them carry every singular value from ``smallest`` to 1 onto 1 (scaled Newton-Schulz)."""
+    """Return cubics that between them carry every singular value from ``smallest`` to 1 onto 1 (scaled Newton-Schulz)."""
     steps = []
     while smallest < 1 - 1e-4:
         scale = 0.995 * math.sqrt(3 / (1 + smallest + smallest**2)) if smallest < 0.9 else 1.0
@@ -23,7 +23,7 @@ _POLAR_STEPS = _polar_steps()
 
 
 def nuclear_diversity(matrices: Tensor) -> Tensor:
-    """The nuclear norm over the Frobenius norm and the root of the longer side: low when all rows are alike.
+    """Return the nuclear norm over the Frobenius norm and the root of the longer side: low when all rows are alike.
 
     Matrix products alone find it, where a decomposition would be slower and make a GPU wait for the host.
     """
@@ -41,12 +41,12 @@ def nuclear_diversity(matrices: Tensor) -> Tensor:
 
 
 def log_mean_exp(values: Tensor) -> Tensor:
-    """Over the first axis, which holds draws of the latent. Of critics' values, this is the marginal Q."""
+    """Return the log of the mean exponential over draws of the latent, which for values is the marginal Q."""
     return values.logsumexp(0) - math.log(len(values))
 
 
 def nested_entropy(policies: Gaussian, unbounded_action: Tensor) -> Tensor:
-    """An estimate whose mean is a lower bound on the entropy of the bounded action, and rises with the draws.
+    """Return an estimate whose mean is a lower bound on the entropy of the bounded action, and rises with the draws.
 
     ``policies`` has one for each draw of the latent along its first axis. The action must come from one of them:
     without that one, the estimate would be an upper bound that a learner could raise without limit.

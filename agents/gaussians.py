@@ -15,7 +15,7 @@ class Gaussian(NamedTuple):
     log_variance: Tensor
 
     def draw(self, *count: int) -> Tensor:
-        """One draw for each row, or ``count`` of them along new leading axes. Gradients pass through."""
+        """Return one draw for each row, or ``count`` of them along new leading axes. Gradients pass through."""
         noise = torch.randn(*count, *self.mean.shape, device=self.mean.device)
         return torch.addcmul(self.mean, (0.5 * self.log_variance).exp(), noise)
 
@@ -24,7 +24,7 @@ class Gaussian(NamedTuple):
         return -0.5 * (distance + self.log_variance + math.log(2 * math.pi)).sum(-1)
 
     def divergence(self) -> Tensor:
-        """The Kullback-Leibler divergence from a standard Gaussian, averaged over rows and dimensions."""
+        """Return the Kullback-Leibler divergence from a standard Gaussian, averaged over rows and dimensions."""
         return 0.5 * ((self.mean.square() + self.log_variance.exp() - self.log_variance).mean() - 1)
 
     def rows(self, which: slice) -> "Gaussian":
@@ -36,5 +36,8 @@ def gaussian(mean: Tensor, log_variance: Tensor) -> Gaussian:
 
 
 def squash_log_slope(value: Tensor) -> Tensor:
-    """How the sigmoid that bounds an action changes its log-density. This form stays finite where it saturates."""
+    """Return how the sigmoid that bounds an action changes its log-density.
+
+    This form stays finite where it saturates.
+    """
     return -(softplus(value) + softplus(-value)).sum(-1)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import leaky_relu_
 
-from tradesim.errors import TradesimError
+from tradesim.base.errors import TradesimError
 from tradesim.training.devices import in_bfloat16
 
 _RECTIFIER_GAIN = 2**0.5
@@ -16,7 +16,7 @@ _WIDE = 256
 
 
 def leading(copies: int | None) -> tuple[int, ...]:
-    """The axes that a bias needs in front of its own, to meet rows shaped (copies, rows, features)."""
+    """Return the axes that a bias needs in front of its own, to meet rows shaped (copies, rows, features)."""
     return () if copies is None else (copies, 1)
 
 
@@ -31,7 +31,10 @@ class Dense(nn.Module):
         self.bias = nn.Parameter(torch.zeros(*leading(copies), outputs))
 
     def forward(self, rows: Tensor, frozen: Tensor | None = None) -> Tensor:
-        """``frozen`` indexes the only copies to run. Gradients then reach the rows, but leave this layer alone."""
+        """Apply the layer.
+
+        ``frozen`` indexes the only copies to run. Gradients then reach the rows, but leave this layer alone.
+        """
         weight: Tensor = self.weight
         bias: Tensor = self.bias
         if frozen is not None:

@@ -15,8 +15,8 @@ from tradesim.agents.gaussians import Gaussian
 from tradesim.agents.layers import Dense
 from tradesim.agents.networks import TWINS, LatentActor, TwinCritics
 from tradesim.agents.settings import ActorCriticSettings
-from tradesim.replay.memory import Batch
 from tradesim.training.agent import Learner, Task
+from tradesim.training.memory import Batch
 from tradesim.training.scaling import INPUT_LIMIT
 
 _ERROR_RATE = 0.01
@@ -53,7 +53,7 @@ class ActorCritic(Learner):
         return AdamW(groups, settings.learning_rate, weight_decay=settings.weight_decay, fused=fused)
 
     def money_rewards(self, batch: Batch) -> Tensor:
-        """Realised profit, change in equity and idleness, weighted, in units of a bar's risk: (rows, 3)."""
+        """Return realised profit, change in equity and idleness, weighted, in units of a bar's risk: (rows, 3)."""
         settings = self.settings
         if settings.reward:  # The user's own replaces all three.
             return pad(batch.reward[:, None], (1, 1))
@@ -85,7 +85,7 @@ class ActorCritic(Learner):
         return settings.move_forecast * forecast_loss + rent * self.actor.encoder.gates.abs().sum()
 
     def actor_restraint(self, policy: Gaussian, action: Tensor) -> Tensor:
-        """What holds the actor back: a pull that keeps it exploring, and a charge that a chance edge cannot pay."""
+        """Return what holds the actor back: a pull that keeps it exploring, and a charge that a chance edge cannot pay."""
         settings = self.settings
         standard_error: float = self.task.learning_bars**-0.5 / self.task.full_edge  # Of a bar's mean move.
         exposure = (action[:, BUY_LOTS] - action[:, SELL_LOTS]).abs().mean()
@@ -95,7 +95,7 @@ class ActorCritic(Learner):
         self.recent_error.lerp_(errors.detach().square().flatten(1).mean(1), _ERROR_RATE)
 
     def better_critic(self) -> Tensor:
-        """The index of the twin with the lower recent error, as a tensor so that the host need not wait for it."""
+        """Return the index of the twin with the lower recent error, as a tensor so that the host need not wait for it."""
         return self.recent_error.argmin(0, keepdim=True)
 
     @cached_property

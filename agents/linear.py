@@ -11,11 +11,11 @@ from torch.optim import SGD, Optimizer
 from tradesim.account.observation import LONG_LOTS, SHORT_LOTS
 from tradesim.agents.layers import leading
 from tradesim.agents.settings import FORECASTING
-from tradesim.arrays import Floats
-from tradesim.forecast.forecaster import HORIZON_BARS, OUTLOOK_SIZE, from_outlook
-from tradesim.jit import compiled
-from tradesim.replay.memory import Batch, Memory
+from tradesim.base.arrays import Floats
+from tradesim.base.jit import compiled
 from tradesim.training.agent import Actor, Agent, Learner, Task
+from tradesim.training.forecast.forecaster import HORIZON_BARS, OUTLOOK_SIZE, from_outlook
+from tradesim.training.memory import Batch, Memory
 from tradesim.training.settings import TrainingSettings
 
 _HOLDING_BARS = (0.5, 1, 1.5, 2, 3, 4, 6, 8, 12, 16, 32)

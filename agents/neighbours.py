@@ -35,7 +35,7 @@ class NeighbourTable:
     """An exact search by matrix products, so it stays on the device. In sixteen dimensions a k-d tree is slower."""
 
     def __init__(self, embeddings: Tensor, rewards: Tensor, count: int) -> None:
-        """Each state's embedding, with the rewards of the step that led to it. A search finds ``count`` states."""
+        """Hold each state's embedding, with the rewards of the step that led to it. A search finds ``count`` states."""
         self._rewards, self._count = rewards, count
         self._group = max(math.isqrt(len(embeddings) // (2 * count)), 1)
         # With this last column, a row times (query, 1) rises as the distance between the two falls.
@@ -46,7 +46,7 @@ class NeighbourTable:
         self._blocks = torch.split(self._rows, block_rows // self._group * self._group)
 
     def nearest(self, queries: Tensor) -> tuple[Tensor, Tensor]:
-        """The embeddings and rewards of each query's nearest states.
+        """Return the embeddings and rewards of each query's nearest states.
 
         Ranking costs far more than comparing, so groups of rows are ranked first, each by its closest row. The
         nearest states must lie within as many of the nearest groups.
@@ -63,6 +63,6 @@ class NeighbourTable:
 
 
 def neighbour_reward(queries: Tensor, embeddings: Tensor, rewards: Tensor) -> Tensor:
-    """The neighbours' rewards, averaged with weights that fall with the square of distance and sum to one."""
+    """Return the neighbours' rewards, averaged with weights that fall with the square of distance and sum to one."""
     weights = 1 / ((embeddings - queries[:, None]).square().sum(-1, keepdim=True) + 1e-8)
     return (weights * rewards).sum(1) / weights.sum(1)

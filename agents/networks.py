@@ -9,7 +9,7 @@ from tradesim.account.observation import ACCOUNT_SIZE, LONG_LOTS, SHORT_LOTS
 from tradesim.agents.gaussians import Gaussian, gaussian
 from tradesim.agents.layers import Convolutions, Dense, Stack, affine, leading
 from tradesim.agents.settings import ActorCriticSettings
-from tradesim.market.features import TIME_SIZE
+from tradesim.features.windows import TIME_SIZE
 from tradesim.training.agent import Actor
 from tradesim.training.scaling import market_size
 
@@ -58,19 +58,19 @@ class LatentActor(Actor):
         return self.market_join.forward(self.encoder(market))
 
     def latent_distribution(self, code: Tensor, account: Tensor) -> Gaussian:
-        """For an actor with a latent node."""
+        """Return the latent's Gaussian, for an actor with a latent node."""
         mean, log_variance = affine(account, self.account_join, code).chunk(2, dim=-1)
         return gaussian(mean.tanh(), log_variance)
 
     def latent(self, code: Tensor, account: Tensor, sample: bool) -> Tensor:
-        """The join's sigmoid is centred on zero, which makes it tanh."""
+        """Return the latent state. The join's sigmoid is centred on zero, which makes it tanh."""
         if self.latent_node and sample:
             return self.latent_distribution(code, account).draw()
         joined = affine(account, self.account_join, code)
         return (joined.chunk(2, dim=-1)[0] if self.latent_node else joined).tanh()
 
     def action_distribution(self, latent: Tensor) -> Gaussian:
-        """Before the sigmoid that bounds it."""
+        """Return the action's Gaussian, before the sigmoid that bounds it."""
         return gaussian(*self.head.forward(latent).chunk(2, dim=-1))
 
     def action(self, latent: Tensor, sample: bool) -> Tensor:
@@ -83,7 +83,7 @@ class LatentActor(Actor):
 
 
 def position_terms(action: Tensor, account: Tensor) -> Tensor:
-    """What an action comes to: the position wanted, its size, the turnover, and that side's target and stop."""
+    """Return what an action comes to: the position wanted, its size, the turnover, and that side's target and stop."""
     buying, selling = action.chunk(2, dim=-1)
     position = action[:, BUY_LOTS, None] - action[:, SELL_LOTS, None]
     held = account[:, LONG_LOTS, None] - account[:, SHORT_LOTS, None]
@@ -106,7 +106,10 @@ class TwinCritics(nn.Module):
     def forward(
         self, latent: Tensor, account: Tensor, action: Tensor, frozen: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
-        """The values, and the first hidden layer. With ``frozen``, of those twins only, which then do not learn."""
+        """Return the values, and the first hidden layer.
+
+        With ``frozen``, of those twins only, which then do not learn.
+        """
         terms = position_terms(action, account) if self.position_terms else 2 * action - 1
         hidden = leaky_relu_(self.first(torch.cat([latent, terms], dim=-1), frozen))
         values = self.rest(hidden, frozen)

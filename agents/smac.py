@@ -20,8 +20,8 @@ from tradesim.agents.learner import ActorCritic
 from tradesim.agents.neighbours import NeighbourTable, RandomEncoder, neighbour_reward
 from tradesim.agents.networks import TWINS, LatentActor
 from tradesim.agents.settings import ARTICLE, CLASSIC, DEFAULT, ActorCriticSettings, Weight
-from tradesim.replay.memory import Batch, Memory
 from tradesim.training.agent import Agent, Task
+from tradesim.training.memory import Batch, Memory
 from tradesim.training.scaling import INPUT_LIMIT, market_size
 
 CHANNELS = ("balance", "equity", "idleness", "novelty", "entropy")

@@ -14,8 +14,8 @@ import time
 
 from distributed import Client, LocalCluster
 
-from tradesim.api.markets import load_market
-from tradesim.api.walking import walk_forward
+from tradesim.jobs.walk_forward.job import walk_forward
+from tradesim.market.loading import load_market
 from tradesim.market.market import Market
 
 TARGET = 1.7

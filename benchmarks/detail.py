@@ -9,14 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from tradesim.account.actions import ActionRules
+from tradesim.data.bars import DAY, HOUR
+from tradesim.data.reading import read_bars
+from tradesim.data.trading_week import ROLLOVER
 from tradesim.engines.batch import replay
-from tradesim.market.bars import DAY, HOUR
 from tradesim.market.costs import recorded_points
 from tradesim.market.market import build_market
-from tradesim.market.reading import read_bars
 from tradesim.market.symbols import find_symbol
 from tradesim.market.terms import Terms
-from tradesim.market.trading_week import ROLLOVER
 
 ACCOUNTS, MEAN_HOLD_BARS = 400, 8
 STOPS_AND_TARGETS = ((50, 50), (100, 100), (200, 200), (500, 500), (50, 500), (500, 50))

@@ -27,13 +27,13 @@ from calibration import (
     rollover_trade,
 )
 
+from tradesim.data.bars import HOUR, MINUTE
 from tradesim.engines.cerebro import run_strategy
 from tradesim.evidence.assess import assess
 from tradesim.evidence.verdict import EDGE, verdict
-from tradesim.market.bars import HOUR, MINUTE
 from tradesim.market.market import build_market
 from tradesim.reports.evidence import evidence_sections
-from tradesim.reports.terminal import Page
+from tradesim.reports.terminal import Printer
 
 
 def judged(market, policy, seed):
@@ -135,7 +135,7 @@ def rollover(options):
         market, span, run = rollover_trade(options.data, spread)
         evidence = assess(market, span, run)
         print(f"\nAt the {spread} spread: {run.balance[-1] - run.deals.deposit:+.2f}")
-        Page(Console()).context(evidence_sections(evidence))
+        Printer(Console()).sentences(evidence_sections(evidence))
         print(verdict(evidence, run, in_sample=False, other_trials=0))
 
 

@@ -9,12 +9,11 @@ import numpy as np
 from tradesim.account.actions import ActionRules
 from tradesim.agents.linear import follow_band
 from tradesim.engines.batch import run_policy
-from tradesim.evidence.costs import net_profit
-from tradesim.market.features import first_tradable_bar
+from tradesim.features.volatility import YEAR, volatility
+from tradesim.features.windows import first_tradable_bar
 from tradesim.market.market import Market, build_market
 from tradesim.market.synthetic import plant, synthetic_symbol
 from tradesim.market.terms import Terms
-from tradesim.market.volatility import YEAR, volatility
 
 FIRST_BAR = first_tradable_bar(24)
 SPREAD_POINTS = 10
@@ -115,11 +114,11 @@ class Exam:
         """At one lot, with stops out of reach."""
         sides = oracle_sides(self.expected_move[self.test.start :], SPREAD_POINTS)
         rules = ActionRules(1.0, float(self.market.bars.low.min()) / 2)
-        return net_profit(run_policy(self.market, self.test, rules, lambda step, _: _STANCES[sides[step]]))
+        return run_policy(self.market, self.test, rules, lambda step, _: _STANCES[sides[step]]).net_profit
 
     def score(self, policy):
         """Return the policy's share of the oracle's net profit, with one lot as the largest position of both."""
         rules = replace(policy.rules.unlimited(), max_lots=1.0, risk_pct=0.0)
         scaler = policy.scaler.resized(self.market, self.test, policy.rules, rules)
         run = replace(policy, rules=rules, scaler=scaler).test(self.market, self.test).run
-        return net_profit(run) / self.oracle_profit
+        return run.net_profit / self.oracle_profit

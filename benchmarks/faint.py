@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.signal import lfilter
 
-from tradesim.market.reading import read_bars
+from tradesim.data.reading import read_bars
 from tradesim.market.synthetic import NOISE_POINTS, Planted, plant
 
 LEARNING_BARS, TEST_BARS = 48_000, 12_000

@@ -96,7 +96,7 @@ def main():
     parser.add_argument("--jobs", type=int, default=2)
     options = parser.parse_args()
     sets = {"faint": faint.RULES, "strong": STRONG_RULES, "other": faint.OTHER_RULES}
-    with ProcessPoolExecutor(options.jobs, get_context("spawn")) as pool:
+    with ProcessPoolExecutor(options.jobs, get_context("spawn"), max_tasks_per_child=1) as pool:
         for name in options.sets:
             if name == "ablations":
                 rows = [(f"{agent} {label}", agent, changes) for agent, label, changes in ABLATIONS]

@@ -21,14 +21,14 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 from tradesim.agents import find_agent
+from tradesim.base.progress import SILENT
+from tradesim.data.bars import format_time
 from tradesim.engines.batch import run_policy
 from tradesim.environments import TradingEnv
-from tradesim.evidence.costs import net_profit
-from tradesim.market.bars import format_time
-from tradesim.progress import SILENT
-from tradesim.studies.executors import Failure, Job, Outcome, local_executor
+from tradesim.jobs.workers.executors import Failure, Job, local_executor
 from tradesim.training.devices import CPU
 from tradesim.training.interface import to_shares
+from tradesim.training.rewards import Outcome
 from tradesim.training.settings import TrainingSettings
 from tradesim.training.trainer import Trainer
 
@@ -105,8 +105,8 @@ def peer_curve(name, exam, seed, discount):
             if curve.seconds >= self.due:
                 self.due += CHECKPOINT_SECONDS
                 curve.add(
-                    lambda: net_profit(run(exam.training[len(learning) :])),
-                    lambda: net_profit(run(exam.test)) / exam.oracle_profit,
+                    lambda: run(exam.training[len(learning) :]).net_profit,
+                    lambda: run(exam.test).net_profit / exam.oracle_profit,
                 )
             return self.due <= PEER_SECONDS
 

@@ -13,7 +13,7 @@ import numpy as np
 import plain
 from measuring import command, write_export
 
-from tradesim.market.reading import read_bars
+from tradesim.data.reading import read_bars
 
 TWENTY_YEARS = 1_044 * 5 * 24 * 60
 

@@ -1,10 +1,13 @@
 """The peers on the faint markets. Each returns its position on the test bars of an exam."""
 
+from tempfile import TemporaryDirectory
+
 import numpy as np
 from exams import banded
 
-from tradesim.market.bars import format_time
-from tradesim.market.features import compute_features
+import tradesim
+from tradesim.data.bars import format_time
+from tradesim.features.windows import compute_features
 
 PPO_STEPS, PPO_DISCOUNT = 100_000, 0.9
 
@@ -55,7 +58,6 @@ def ppo(exam, seed):
     from stable_baselines3 import PPO
     from stable_baselines3.common.vec_env import DummyVecEnv
 
-    from tradesim.api.policy_testing import backtest_policy
     from tradesim.environments import TradingEnv
 
     market, start = exam.market, format_time(exam.market.bars.time[exam.test.start])
@@ -64,7 +66,9 @@ def ppo(exam, seed):
     envs = DummyVecEnv([lambda: TradingEnv(market, end=start, interface=env.interface)] * 8)
     model = PPO("MlpPolicy", envs, gamma=PPO_DISCOUNT, n_steps=256, batch_size=256, seed=seed, device="cpu")
     model.learn(PPO_STEPS)
-    return exam.position(backtest_policy(market, model, env, start=start, engine="batch").run)
+    with TemporaryDirectory() as scratch:
+        result = tradesim.backtest(market, policy=model, env=env, start=start, engine="batch", workspace=scratch)
+    return exam.position(result.backtest.run)
 
 
 POSITIONS = {"ridge": ridge, "lightgbm": lightgbm, "ppo": ppo}

@@ -14,10 +14,10 @@ import tradesim
 from tradesim.agents import find_agent
 from tradesim.agents.entropy import nuclear_diversity
 from tradesim.agents.neighbours import EMBEDDING_SIZE
-from tradesim.replay.memory import Memory
 from tradesim.training.collecting import fresh_passes
 from tradesim.training.devices import CPU, products, tuned_for
 from tradesim.training.inputs import Inputs
+from tradesim.training.memory import Memory
 from tradesim.training.rewards import Rewards
 from tradesim.training.trainer import Trainer
 

@@ -1,21 +1,50 @@
 """What a file of bars holds, for the terminal and as JSON."""
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from rich.console import Console
 
-from tradesim.market.bars import DAY, HOUR, MINUTE, WEEK, Bars, format_time, week_start
-from tradesim.market.clock import Clock
-from tradesim.market.timeframes import bar_steps
-from tradesim.market.trading_week import ROLLOVER
+from tradesim.base.text import counted, printable
+from tradesim.data.bars import DAY, HOUR, MINUTE, WEEK, Bars, format_time, week_start
+from tradesim.data.clock import Clock
+from tradesim.data.timeframes import bar_steps
+from tradesim.data.trading_week import ROLLOVER
 from tradesim.reports.chart import draw_curve
-from tradesim.reports.terminal import NARROWEST_CHART, WIDEST, Page
-from tradesim.reports.wording import moment
-from tradesim.text import counted
+from tradesim.reports.document import Document, Section, Widget
+from tradesim.reports.figures.trades import as_dates
+from tradesim.reports.report import Report, data_frame
+from tradesim.reports.widgets import Curve, curves_widget
+from tradesim.reports.wording import Sections, moment
+
+if TYPE_CHECKING:
+    import pandas
 
 MOST_REMARKS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class BarSummary(Report):
+    """What was read from a file of bars."""
+
+    bars: Bars
+    clock: Clock
+
+    @property
+    def prices(self) -> "pandas.DataFrame":
+        columns = {name: getattr(self.bars, name) for name in ("open", "high", "low", "close", "volume")}
+        return data_frame({"time": as_dates(self.bars.time), **columns}).set_index("time")
+
+    def to_dict(self) -> dict[str, Any]:
+        return bars_json(self.bars, self.clock)
+
+    def document(self) -> Document:
+        return _document(self.bars, self.clock)
+
+    def __repr__(self) -> str:
+        return printable(f"<BarSummary: {counted(len(self.bars), f'{self.bars.timeframe} bar')} of {self.bars.source}>")
 
 
 class Gaps(NamedTuple):
@@ -43,7 +72,7 @@ def find_gaps(bars: Bars, clock: Clock) -> Gaps:
 
 
 def spreads_by_hour(bars: Bars) -> dict[int, float]:
-    """The mean recorded spread, as a price difference, in each hour of the file's clock."""
+    """Return the mean recorded spread, as a price difference, in each hour of the file's clock."""
     if bars.spread is None or bars.timeframe_seconds >= DAY:
         return {}
     hour = bars.time % DAY // HOUR
@@ -89,32 +118,30 @@ def bars_json(bars: Bars, clock: Clock) -> dict[str, object]:
     }
 
 
-def show_bars(bars: Bars, clock: Clock, console: Console) -> None:
-    """Print what was read, a chart of it, and what to beware of."""
-    page, width = Page(console), min(console.width, WIDEST)
-    page.line(f"{bars.symbol or 'Unnamed symbol'} {bars.timeframe}", "bold")
-    page.line(f"{counted(len(bars), 'bar')} of {bars.source}, {moment(bars.time[0])} to {moment(bars.time[-1])}")
+def _document(bars: Bars, clock: Clock) -> Document:
+    """Describe what was read, a chart of it, and what to beware of."""
     grid = "on no grid, as adjusted prices are" if bars.digits is None else counted(bars.digits, "digit")
-    page.context(
-        {
-            "Symbol": [] if bars.symbol else ["not in the file or its name; a test will need --symbol"],
-            "Clock": [clock.description, "trades through weekends" if clock.round_the_clock else ""],
-            "Prices": [f"{_price(bars, bars.low.min())} to {_price(bars, bars.high.max())}, {grid}"],
-            "Volume": [f"median {np.median(bars.volume):,.6g} a bar" if bars.volume.any() else "none"],
-            "Spread": [_spread_line(bars)],
-            "Gaps": [_gaps_line(find_gaps(bars, clock))],
-            "Repairs": _first_few(_repairs(bars)) or ["none needed"],
-        }
-    )
-    if width >= NARROWEST_CHART and np.ptp(bars.close) > 0:
-        decimals = max(0, 2 - math.floor(math.log10(np.ptp(bars.close)))) if bars.digits is None else bars.digits
-        console.line()
-        page.line("Close", "bold")
-        for line in draw_curve(bars.time, bars.close, width, decimals=decimals, ascii_only=console.options.ascii_only):
-            page.line(line)
-    _show_spreads(bars, clock, page, console)
-    if warnings := [remark.text for remark in bars.remarks if not remark.repaired]:
-        page.context({"Beware": _first_few(warnings)})
+    facts: Sections = {
+        "Symbol": [] if bars.symbol else ["not in the file or its name; a test will need --symbol"],
+        "Clock": [clock.description, "trades through weekends" if clock.round_the_clock else ""],
+        "Prices": [f"{_price(bars, bars.low.min())} to {_price(bars, bars.high.max())}, {grid}"],
+        "Volume": [f"median {np.median(bars.volume):,.6g} a bar" if bars.volume.any() else "none"],
+        "Spread": [_spread_line(bars)],
+        "Gaps": [_gaps_line(find_gaps(bars, clock))],
+        "Repairs": _first_few(_repairs(bars)) or ["none needed"],
+    }
+    decimals = max(0, 2 - math.floor(math.log10(np.ptp(bars.close) or 1))) if bars.digits is None else bars.digits
+    close = curves_widget([Curve("Close", bars.time, bars.close, decimals=decimals)])
+    sections = [
+        Section("", sentences=facts),
+        Section(
+            "Close", widget=replace(close, in_characters=partial(draw_curve, bars.time, bars.close, decimals=decimals))
+        ),
+        *_spreads(bars, clock),
+        Section("", sentences={"Beware": _first_few([remark.text for remark in bars.remarks if not remark.repaired])}),
+    ]
+    subject = f"{counted(len(bars), 'bar')} of {bars.source}, {moment(bars.time[0])} to {moment(bars.time[-1])}"
+    return Document(f"{bars.symbol or 'Unnamed symbol'} {bars.timeframe}", [subject], sections=sections)
 
 
 def _repairs(bars: Bars) -> list[str]:
@@ -126,25 +153,29 @@ def _first_few(texts: list[str]) -> list[str]:
     return texts if more <= 0 else [*texts[:MOST_REMARKS], f"... and {more:,} more, which --json lists."]
 
 
-def _show_spreads(bars: Bars, clock: Clock, page: Page, console: Console) -> None:
+def _spreads(bars: Bars, clock: Clock) -> list[Section]:
     by_hour = spreads_by_hour(bars)
     if not any(by_hour.values()):
-        return
+        return []
     at_rollover = (ROLLOVER - clock.new_york_time) % DAY < bars.timeframe_seconds
     rollover_hour = np.bincount(bars.time[at_rollover] % DAY // HOUR).argmax() if at_rollover.any() else None
-    console.line()
-    unit = "" if bars.digits is None else ", in points"
-    page.line(f"Mean spread by hour{unit}" + ("" if rollover_hour is None else " (R: the usual rollover)"), "bold")
-    block, widest = "#" if console.options.ascii_only else "█", max(by_hour.values())
-    sizes = {hour: _spread(bars, spread) for hour, spread in by_hour.items()}
-    cells = [
-        f"{hour:02}{'R' if hour == rollover_hour else ' '} {sizes[hour]:>{max(map(len, sizes.values()))}} "
-        f"{block * round(8 * spread / widest):<8}"
-        for hour, spread in by_hour.items()
-    ]
-    height = math.ceil(len(cells) / min(4, max(1, (console.width + 2) // (len(cells[0]) + 2))))
-    for row in range(height):
-        page.line("  ".join(cells[row::height]).rstrip())
+    sizes = {
+        f"{hour:02}{'R' if hour == rollover_hour else ' '}": _spread(bars, spread) for hour, spread in by_hour.items()
+    }
+
+    def in_characters(width: int, ascii_only: bool) -> list[str]:
+        block, widest, room = "#" if ascii_only else "█", max(by_hour.values()), max(map(len, sizes.values()))
+        cells = [
+            f"{hour} {size:>{room}} {block * round(8 * spread / widest):<8}"
+            for (hour, size), spread in zip(sizes.items(), by_hour.values(), strict=True)
+        ]
+        height = math.ceil(len(cells) / min(4, max(1, (width + 2) // (len(cells[0]) + 2))))
+        return ["  ".join(cells[row::height]) for row in range(height)]
+
+    data = {"x": list(sizes), "y": [float(size.replace(",", "")) for size in sizes.values()]}
+    title = "Mean spread by hour" if bars.digits is None else "Mean spread by hour, in points"
+    marked = "" if rollover_hour is None else " (R: the usual rollover)"
+    return [Section(title + marked, widget=Widget("columns", lambda: data, in_characters=in_characters))]
 
 
 def _price(bars: Bars, price: float) -> str:

@@ -3,20 +3,22 @@
 import numpy as np
 import plotext
 
-from tradesim.arrays import Floats, Ints
-from tradesim.market.bars import DAY, format_time
+from tradesim.base.arrays import Floats, Ints
+from tradesim.data.bars import DAY, format_time
 from tradesim.reports.wording import number
 
-HEIGHT = 13
+HEIGHT, NARROWEST = 9, 40
 COLUMNS_PER_DATE = 26
 ASCII_FRAME = str.maketrans("─│┌┐└┘├┤┬┴┼", "-|+++++++++")
 
 
-def draw_curve(time: Ints, money: Floats, width: int, *, ascii_only: bool, decimals: int | None = None) -> list[str]:
-    """The chart's lines, without colour. Points are evenly spaced, so weekends leave no gaps.
+def draw_curve(time: Ints, money: Floats, width: int, ascii_only: bool, decimals: int | None = None) -> list[str]:
+    """Return the chart's lines, without colour. Points are evenly spaced, so weekends leave no gaps.
 
     The axis has ``decimals`` places; by default cents, unless the curve spans 100 or more.
     """
+    if width < NARROWEST or not np.ptp(money):
+        return []
     shown = extremes(money, slices=2 * width)
     low, high = float(money.min()), float(money.max())
     if decimals is None:
@@ -38,7 +40,7 @@ def draw_curve(time: Ints, money: Floats, width: int, *, ascii_only: bool, decim
 
 
 def extremes(values: Floats, slices: int) -> Ints:
-    """The ends, and the lowest and highest point of each slice: thinning by stride would hide a sharp fall."""
+    """Return the ends, and the lowest and highest point of each slice: thinning by stride would hide a sharp fall."""
     kept = {0, len(values) - 1}
     for rows in np.array_split(np.arange(len(values)), min(slices, len(values))):
         kept |= {int(rows[values[rows].argmin()]), int(rows[values[rows].argmax()])}

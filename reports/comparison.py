@@ -2,20 +2,87 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import cycle
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from rich.console import Console
 
+from tradesim.base.text import assignments
+from tradesim.evidence.backtest import Backtest
 from tradesim.evidence.verdict import p_text, p_value_among
 from tradesim.reports import wording
+from tradesim.reports.document import Document, Section
 from tradesim.reports.figures import run_metrics
-from tradesim.reports.files import FORMAT_VERSION, report_json
-from tradesim.reports.terminal import Page
-from tradesim.reports.wording import UNDEFINED, Label, Sections, moment, number, percent
-from tradesim.results import Backtest
+from tradesim.reports.files import FORMAT_VERSION
+from tradesim.reports.report import Report, data_frame
+from tradesim.reports.result import Result
+from tradesim.reports.widgets import PALETTE, Curve, curves_widget
+from tradesim.reports.wording import UNDEFINED, Label, moment, number, percent
+
+if TYPE_CHECKING:
+    import pandas
 
 LONGEST_NAME = 20
 UNLIKE_SIZES = 1.5
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison(Report):
+    results: tuple[Result, ...]
+
+    @property
+    def _tests(self) -> list[Backtest]:
+        return [one.backtest for one in self.results]
+
+    @property
+    def comparable(self) -> bool:
+        """Tell whether all ran on the same bars at the same costs, and none is in-sample."""
+        return not obstacles(self._tests)
+
+    @property
+    def warnings(self) -> list[str]:
+        return [label.sentence for label in comparison_labels(self._tests)]
+
+    @property
+    def table(self) -> "pandas.DataFrame":
+        """Return a row for each result, by id: its trader, whether it is in-sample, its verdict and all its metrics."""
+        rows = [
+            {"id": one.id, "trader": one.backtest.trader, "in_sample": one.in_sample, "verdict": one.verdict}
+            | vars(one.metrics)
+            for one in self.results
+        ]
+        return data_frame({name: [row[name] for row in rows] for name in rows[0]}).set_index("id")
+
+    def to_dict(self) -> dict[str, Any]:
+        about = {"format_version": FORMAT_VERSION, "comparable": self.comparable, "warnings": self.warnings}
+        return about | {"results": [one.to_dict() for one in self.results]}
+
+    def document(self) -> Document:
+        tests = self._tests
+        curves = [
+            Curve(
+                f"{one.trader} ({heading(one)})",
+                one.run.time,
+                100 * (one.run.equity / one.run.deals.deposit - 1),
+                colour,
+            )
+            for one, colour in zip(tests, cycle(PALETTE))
+        ]
+        tested = {
+            heading(one): [wording.title_of(one), *wording.subject_lines(one), assignments(one.parameters)]
+            for one in tests
+        }
+        sections = [
+            Section("What was tested", sentences=tested),
+            Section("Return", "Equity at each bar's close, in percent of the deposit.", curves_widget(curves)),
+            Section("Figures", table=comparison_rows(tests)),
+        ]
+        subject = ["All ran on the same bars at the same costs, and none is in-sample."] if self.comparable else []
+        return Document(f"{len(tests)} results side by side", subject, comparison_labels(tests), (), sections)
+
+    def __repr__(self) -> str:
+        return f"<Comparison of {len(self.results)} results: {'' if self.comparable else 'not '}comparable>"
 
 
 def heading(backtest: Backtest) -> str:
@@ -23,7 +90,7 @@ def heading(backtest: Backtest) -> str:
 
 
 def obstacles(tests: Sequence[Backtest]) -> list[str]:
-    """Why these figures cannot be set against each other. Empty if they can."""
+    """Return why these figures cannot be set against each other. Empty if they can."""
     first, found = tests[0], []
     for other in tests[1:]:
         pair = f"{heading(other)} and {heading(first)}"
@@ -68,7 +135,7 @@ def comparison_labels(tests: Sequence[Backtest]) -> list[Label]:
         sentence = f"Positions average {min(sizes):g} to {max(sizes):g} lots. Profit and drawdown grow with size."
         labels.append(Label("SIZES DIFFER", sentence, "yellow"))
     if any(one.synthetic for one in tests):
-        labels.append(Label("SYNTHETIC", wording.SYNTHETIC, "yellow"))
+        labels.append(wording.SYNTHETIC)
     return labels
 
 
@@ -103,32 +170,4 @@ def _figures(backtest: Backtest) -> dict[str, str]:
         "Luck, alone": p_text(evidence.p_value) if evidence else UNDEFINED,
         "Luck, among trials": p_text(p_value_among(evidence, backtest.other_trials)) if evidence else UNDEFINED,
         "Verdict": (backtest.verdict or UNDEFINED).partition(":")[0].removesuffix(" of an edge"),
-    }
-
-
-def comparison_context(tests: Sequence[Backtest]) -> Sections:
-    return {
-        heading(one): [wording.title_of(one), *wording.subject_lines(one), wording.assignments(one.parameters)]
-        for one in tests
-    }
-
-
-def show_comparison(tests: Sequence[Backtest], console: Console) -> None:
-    page = Page(console)
-    page.line(f"{len(tests)} results side by side", "bold")
-    page.context(comparison_context(tests))
-    page.table(comparison_rows(tests))
-    console.line()
-    for label in comparison_labels(tests):
-        page.label(*label)
-    if not obstacles(tests):
-        page.line("All ran on the same bars at the same costs, and none is in-sample.")
-
-
-def comparison_json(tests: Sequence[Backtest]) -> dict[str, object]:
-    return {
-        "format_version": FORMAT_VERSION,
-        "comparable": not obstacles(tests),
-        "warnings": [label.sentence for label in comparison_labels(tests)],
-        "results": [report_json(one) for one in tests],
     }

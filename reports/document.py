@@ -1,41 +1,72 @@
-"""One description of a report, which a page and the terminal both draw. Only a page draws its charts."""
+"""One description of a report, which a page and the terminal both draw."""
 
-from rich.console import Console
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from tradesim.reports.html.page import Document, Section, Tile
-from tradesim.reports.terminal import Page
-
-__all__ = ["Document", "Section", "Tile", "show_document"]
-
-
-def show_document(document: Document, console: Console) -> None:
-    """Print a document. Its headline and its labels come last, so that they stay in view."""
-    page = Page(console)
-    page.line(document.title, "bold")
-    for line in document.subject:
-        page.line(line)
-    for section in document.sections:
-        _show_section(section, page, console)
-    if document.tiles:
-        page.context({tile.name: [_tile_text(tile)] for tile in document.tiles})
-    for label in document.labels:
-        page.warning(*label)
+from tradesim.reports.wording import Label, Rows, Sections
 
 
-def _show_section(section: Section, page: Page, console: Console) -> None:
-    sentences = {name: [value] for name, value in section.figures or ()} | dict(section.sentences or {})
-    has_sentences = any(map(any, sentences.values()))
-    if not (section.table or has_sentences):
-        return
-    console.line()
-    page.line(section.title, "bold")
-    if section.caption:
-        page.line(section.caption)
-    if section.table:
-        page.table([[cell if isinstance(cell, str) else cell.text for cell in row] for row in section.table])
-    if has_sentences:
-        page.context(sentences)
+class Tile(NamedTuple):
+    """A headline figure."""
+
+    name: str
+    value: str
+    remark: str = ""
+    sign: float = 0
 
 
-def _tile_text(tile: Tile) -> str:
-    return f"{tile.value} ({tile.remark})" if tile.remark else tile.value
+class Key(NamedTuple):
+    """An entry of a chart's legend."""
+
+    name: str
+    colour: str
+    """One of the style sheet's."""
+    shape: str = "line"
+
+
+class Cell(NamedTuple):
+    text: str
+    heat: float = 0
+    """From -1, deep red, to 1, deep green."""
+
+
+@dataclass(frozen=True)
+class Widget:
+    """Something that the page's script draws: ``curves``, ``columns``, ``candles`` or ``trades``."""
+
+    kind: str
+    data: Callable[[], Mapping[str, object]]
+    """Called only for a page."""
+    legend: Sequence[Key] = ()
+    in_characters: Callable[[int, bool], Sequence[str]] | None = None
+    """Draws it for a terminal, given the width and whether only ASCII will do."""
+
+
+@dataclass(frozen=True)
+class Section:
+    """A card. It shows whichever parts it is given, in this order."""
+
+    title: str
+    caption: str = ""
+    widget: Widget | None = None
+    table: Sequence[Sequence[str | Cell]] = ()
+    """A header, then rows that begin with a label."""
+    figures: Rows | None = None
+    sentences: Sections | None = None
+    is_half: bool = False
+    is_detail: bool = False
+    """The terminal shows it only with ``--full``."""
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    subject: Sequence[str] = ()
+    labels: Sequence[Label] = ()
+    tiles: Sequence[Tile] = ()
+    sections: Sequence[Section] = ()
+    headline: Rows | None = None
+    """Compact figures, which a terminal shows in place of the tiles."""
+    brief: Sections | None = None
+    """What a terminal says in place of the details."""

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import partial
 
-from tradesim.evidence.record import CONFIDENCE_PCT, Evidence, Interval, Outcome, RandomTraders
+from tradesim.data.bars import format_time
+from tradesim.evidence.record import CONFIDENCE_PCT, Evidence, Interval, Profit, RandomTraders
 from tradesim.evidence.verdict import EDGE, SIGNIFICANCE, p_text, p_value_among
-from tradesim.market.bars import format_time
 from tradesim.reports.wording import Label, Rows, gain, number, percent
 
 HOURS_A_LINE = 8
@@ -17,7 +17,7 @@ _signed_percent = partial(percent, signed=True)
 
 
 def evidence_json(evidence: Evidence) -> dict[str, object]:
-    """The record's own fields, with the band's times as text."""
+    """Return the record's own fields, with the band's times as text."""
     values = asdict(evidence)
     if traders := evidence.random_traders:
         values["random_traders"]["band"]["time"] = [format_time(time) for time in traders.band.time]
@@ -33,7 +33,7 @@ def verdict_labels(verdict: str | None) -> list[Label]:
 
 
 def yardstick_rows(evidence: Evidence, other_trials: int) -> Rows:
-    """What to set the net profit against: buy-and-hold, and luck among all the trials."""
+    """Return what to set the net profit against: buy-and-hold, and luck among all the trials."""
     luck = p_text(p_value_among(evidence, other_trials))
     held = held_profit(evidence)
     if evidence.price_change_pct is not None:
@@ -45,7 +45,7 @@ def yardstick_rows(evidence: Evidence, other_trials: int) -> Rows:
 
 
 def evidence_sections(evidence: Evidence) -> dict[str, Sequence[str]]:
-    """Lines under their labels, for ``Page.context``. With no trades, only buy-and-hold."""
+    """Return lines under their labels. With no trades, only buy-and-hold."""
     if not evidence.turnovers:
         return {"Buy and hold": _buy_and_hold(evidence)}
     return {
@@ -53,11 +53,10 @@ def evidence_sections(evidence: Evidence) -> dict[str, Sequence[str]]:
         "Buy and hold": _buy_and_hold(evidence),
         f"{CONFIDENCE_PCT}% intervals": _intervals(evidence),
         "Other costs": _other_costs(evidence),
-        "Profit by hour": _hours(evidence.profit_by_hour or ()),
     }
 
 
-def _outcome(outcome: Outcome) -> str:
+def _outcome(outcome: Profit) -> str:
     return gain(outcome.net_profit, outcome.return_pct)
 
 
@@ -135,9 +134,8 @@ def _other_costs(evidence: Evidence) -> list[str]:
     return lines
 
 
-def _hours(money: Sequence[float]) -> list[str]:
-    if not money:
-        return []
+def hour_lines(money: Sequence[float]) -> list[str]:
+    """Return the profit by hour, eight hours to a line."""
     largest, unit = max(map(abs, money)), 1
     while largest / unit >= _LARGEST_CELL:
         unit *= 1_000

@@ -7,29 +7,25 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from datetime import timedelta
-from pathlib import Path
 
 import numpy as np
 
-from tradesim.arrays import Floats, Ints
-from tradesim.market.bars import format_time
-from tradesim.out_folder import JSON_FILE, PAGE_FILE, write_folder
-from tradesim.reports.curves import MONEY_DECIMALS
+from tradesim.account.run import Deals, Run
+from tradesim.base.arrays import Floats, Ints
+from tradesim.base.text import printable
+from tradesim.data.bars import format_time
+from tradesim.evidence.backtest import Backtest
+from tradesim.reports.evidence import evidence_json
 from tradesim.reports.figures import Metrics, run_metrics
-from tradesim.reports.html.page import Document, render
-from tradesim.reports.ledger import DealList
+from tradesim.reports.figures.curves import MONEY_DECIMALS
 from tradesim.reports.wording import clock_span, notes_on
-from tradesim.results import Backtest, Deals, Run
-from tradesim.text import printable
 
 FORMAT_VERSION = 1
 FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def report_json(backtest: Backtest) -> dict[str, object]:
-    """The figures and their context, as values that strict JSON can hold."""
-    from tradesim.reports.evidence import evidence_json  # It loads numba, which a deal list does without.
-
+    """Return the figures and their context, as values that strict JSON can hold."""
     run, model, metrics = backtest.run, backtest.model, run_metrics(backtest.run)
     return json_object(
         {
@@ -72,38 +68,17 @@ def report_json(backtest: Backtest) -> dict[str, object]:
     )
 
 
-def deal_list_json(listed: DealList) -> dict[str, object]:
-    """Like ``report_json``, for the little that a deal list says about itself."""
-    return {
-        "format_version": FORMAT_VERSION,
-        "source": listed.source,
-        "symbols": listed.symbols,
-        "metrics": metrics_json(listed.metrics),
-        "notes": list(listed.notes),
-    }
-
-
 def metrics_json(metrics: Metrics) -> dict[str, object]:
     return json_object(asdict(metrics))
 
 
 def json_text(report: Mapping[str, object]) -> str:
-    """ASCII only, so that it survives any pipe."""
+    """Return JSON in ASCII, so that it survives any pipe."""
     return json.dumps(report, indent=2, allow_nan=False)
 
 
-def write_files(folder: Path, report: Mapping[str, object], page: Document, tables: Mapping[str, str]) -> None:
-    """Write a report's files in place of an earlier job's."""
-    contents = {**tables, JSON_FILE: json_text(report) + "\n", PAGE_FILE: render(page)}
-    write_folder(folder, {name: content.encode() for name, content in contents.items()})
-
-
-def run_tables(run: Run) -> dict[str, str]:
-    return {"deals.csv": deals_csv(run.deals, run.digits), "equity.csv": equity_csv(run)}
-
-
 def deals_csv(deals: Deals, digits: int) -> str:
-    """MetaTrader's deal list, whose first row is the deposit, then what we know of each deal's ticket."""
+    """Return MetaTrader's deal list, whose first row is the deposit, then what we know of each deal's ticket."""
     deposit = _decimals(np.array([deals.deposit]), 2)[0]
     stamps = [stamp.replace("-", ".") for stamp in _stamps(np.append(deals.deposit_time, deals.time))]
     as_text = {symbol: _spreadsheet_text(symbol) for symbol in set(deals.symbol.tolist())}
@@ -131,7 +106,7 @@ def deals_csv(deals: Deals, digits: int) -> str:
 
 
 def equity_csv(run: Run) -> str:
-    """A row a bar, under the bar's own stamp, with the account as it stood at the bar's close."""
+    """Return a row a bar, under the bar's own stamp, with the account as it stood at the bar's close."""
     return _csv({"time": _stamps(run.time), "balance": _decimals(run.balance, 2), "equity": _decimals(run.equity, 2)})
 
 
@@ -148,7 +123,7 @@ def _stamps(time: Ints) -> list[str]:
 
 
 def _decimals(values: Floats, at_least: int) -> list[str]:
-    """A column with as many decimals as it needs to be read back unchanged. NaN is an empty cell."""
+    """Return a column with as many decimals as it needs to be read back unchanged. NaN is an empty cell."""
     finest = max(at_least, MONEY_DECIMALS)
     exact = np.round(values, finest) + 0.0
     places = next(
@@ -158,13 +133,13 @@ def _decimals(values: Floats, at_least: int) -> list[str]:
 
 
 def _spreadsheet_text(text: str) -> str:
-    """A leading apostrophe stops a spreadsheet from running a name as a formula."""
+    """Return a name as a cell. A leading apostrophe stops a spreadsheet from running a name as a formula."""
     text = printable(text).strip()
     return f"'{text}" if text.startswith(FORMULA_STARTS) else text
 
 
 def json_object(mapping: Mapping[str, object]) -> dict[str, object]:
-    """As values that strict JSON can hold."""
+    """Return a mapping as values that strict JSON can hold."""
     return {str(key): _json_value(value) for key, value in mapping.items()}
 
 

@@ -21,7 +21,7 @@ def finding_sections(finding: Finding) -> dict[str, Sequence[str]]:
     """Return sentences under their labels."""
     shares = f"Long {finding.long_pct:.0f}%, short {finding.short_pct:.0f}%, flat {finding.flat_pct:.0f}% of the bars."
     return {
-        "What it learned": [summary(finding), *map(_influence, finding.influences)],
+        "What it learned": [_summary(finding), *map(_influence, finding.influences)],
         "On these bars": [_correlation(finding), _round_trip(finding.round_trip), shares],
         "What could show": [
             f"{finding.training_bars:,} training bars can show an edge with a correlation of about "
@@ -31,7 +31,13 @@ def finding_sections(finding: Finding) -> dict[str, Sequence[str]]:
     }
 
 
-def summary(finding: Finding) -> str:
+def brief_finding(finding: Finding) -> list[str]:
+    """Return the finding without its list of inputs. What could have shown matters only if it stayed out."""
+    learned, tested, smallest = finding_sections(finding).values()
+    return [learned[0], *tested, *(smallest if finding.absence else ())]
+
+
+def _summary(finding: Finding) -> str:
     """Return the finding in one sentence."""
     if finding.absence:
         how = "stayed out" if finding.flat_pct == 100 else "mostly stayed out"

@@ -10,9 +10,9 @@ from rich import progress as bars
 from rich.console import Console
 from rich.text import Text
 
-from tradesim.progress import Progress
+from tradesim.base.progress import Progress
+from tradesim.base.text import printable
 from tradesim.reports.wording import clock_span
-from tradesim.text import printable
 
 FIRST_LINE_SECONDS, LINE_SECONDS, LONGEST_SILENCE_SECONDS = 3, 10, 300
 

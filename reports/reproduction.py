@@ -1,13 +1,14 @@
 """An article's figures beside ours."""
 
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
+from typing import Any
 
+from tradesim.base.text import counted
+from tradesim.evidence.studies.reproduction import FIGURES, Case, Figures, Reproduction
 from tradesim.reports.document import Document, Section, Tile
-from tradesim.reports.html.curves import Curve, curves_widget
+from tradesim.reports.report import Report
+from tradesim.reports.widgets import Curve, curves_widget
 from tradesim.reports.wording import Label, number, percent
-from tradesim.studies.articles import FIGURES
-from tradesim.studies.reproduction import Case, Figures, Reproduction
-from tradesim.text import counted
 
 SPAN_NAMES = {"in_sample": "In sample", "out_of_sample": "Out of sample"}
 FIGURE_NAMES = {
@@ -145,3 +146,19 @@ def reproduction_json(study: Reproduction) -> dict[str, object]:
         "failures": dict(study.failures),
         "notes": [f"In sample: {CAPACITY_ONLY}", *study.notes],
     }
+
+
+@dataclass(frozen=True, eq=False)
+class ReproductionReport(Report):
+    """An article's figures beside those of our seeds."""
+
+    study: Reproduction
+
+    def to_dict(self) -> dict[str, Any]:
+        return reproduction_json(self.study)
+
+    def document(self) -> Document:
+        return reproduction_document(self.study)
+
+    def __repr__(self) -> str:
+        return f"<ReproductionReport: {self.study.agent}, {counted(len(self.study.seeds), 'seed')}>"

@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 from rich.console import Console
 
-from tradesim.errors import TradesimError
-from tradesim.market.bars import format_time
+from tradesim.base.errors import TradesimError
+from tradesim.base.text import assignments, printable
+from tradesim.data.bars import format_time
 from tradesim.market.terms import Terms
-from tradesim.reports.files import json_text
-from tradesim.reports.terminal import Page
-from tradesim.reports.wording import assignments, differing
-from tradesim.text import printable
+from tradesim.reports.terminal import Printer
+from tradesim.reports.wording import differing
 from tradesim.workspace.cards import (
     ModelCard,
     PassesCard,
@@ -115,11 +114,9 @@ def job_rows(workspace: Workspace) -> list[Row]:
     return _rows(job_shelf(workspace), lambda card: _Listed({"job": card.name}))
 
 
-def show_rows(kind: str, rows: Sequence[Row], workspace: Workspace, as_json: bool) -> None:
-    if as_json:
-        print(json_text({kind: rows}))
-        return
-    page = Page(Console())
+def show_rows(kind: str, rows: Sequence[Row], workspace: Workspace) -> None:
+    """Print a listing."""
+    page = Printer(Console())
     for unfinished in (False, True):
         for line in _table([row for row in rows if "error" not in row and ("rounds_done" in row) == unfinished]):
             page.unfolded(line)
@@ -135,7 +132,10 @@ def show_rows(kind: str, rows: Sequence[Row], workspace: Workspace, as_json: boo
 
 
 def _table(rows: Sequence[Row]) -> list[str]:
-    """Ids and dates are for copying, so nothing is cut or folded. What can have any length comes last."""
+    """Return a listing's lines.
+
+    Ids and dates are for copying, so nothing is cut or folded. What can have any length comes last.
+    """
     if not rows:
         return []
     columns = []
@@ -153,10 +153,3 @@ def _cell(row: Row, name: str) -> str:
         return f"{row[name]:,.2f}{'*' if row['in_sample'] else ' '}"
     value = row[name]
     return printable(assignments(value) if isinstance(value, Mapping) else str(value)).replace("\n", " ")
-
-
-def show_removed(ids: Sequence[str], as_json: bool) -> None:
-    if as_json:
-        print(json_text({"removed": ids}))
-    else:
-        Page(Console()).unfolded(f"Removed {', '.join(ids)}.")

@@ -5,21 +5,26 @@ import re
 import textwrap
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from tradesim.market.bars import format_time
+from tradesim.base.files import Folder
+from tradesim.base.out_folder import SETTINGS_FILE
+from tradesim.base.text import assignments, counted, printable
+from tradesim.data.bars import format_time
+from tradesim.evidence.studies.tuning import Trial, Tuning
+from tradesim.evidence.trials.origins import ORIGINS_KEY, split_origins
 from tradesim.reports import wording
 from tradesim.reports.document import Document, Section, Tile
 from tradesim.reports.evidence import verdict_labels
 from tradesim.reports.figures import run_metrics
 from tradesim.reports.files import json_object, report_json
-from tradesim.reports.html.curves import Curve, curves_widget
+from tradesim.reports.report import Report
+from tradesim.reports.widgets import Curve, curves_widget
 from tradesim.reports.wording import Label, moment, number
-from tradesim.studies.ranges import spelled
-from tradesim.studies.tuned import Trial, Tuning
-from tradesim.text import counted, printable
-from tradesim.workspace.origins import ORIGINS_KEY, split_origins
 
 MOST_TRIALS_SHOWN = 5
 _STATES = ("complete", "pruned", "failed")
@@ -56,7 +61,7 @@ def _best_trials(study: Tuning) -> Section:
     complete = [trial for trial in study.trials if trial.score is not None]
     rows = [["Trial", "Sharpe", *study.best.values]]
     for trial in sorted(complete, key=lambda trial: -(trial.score or 0))[:MOST_TRIALS_SHOWN]:
-        values = [spelled({name: value}).removeprefix(f"{name}=") for name, value in trial.values.items()]
+        values = [assignments({name: value}).removeprefix(f"{name}=") for name, value in trial.values.items()]
         rows.append([str(trial.number), number(study.yearly(trial.score)), *values])
     numbers, scores = (
         np.array([one.number for one in complete]),
@@ -68,7 +73,9 @@ def _best_trials(study: Tuning) -> Section:
 
 def _failures(study: Tuning) -> list[str]:
     failed = [trial for trial in study.trials if trial.failure is not None]
-    lines = [f"Trial {trial.number} ({spelled(trial.values)}): {trial.failure}" for trial in failed[:MOST_TRIALS_SHOWN]]
+    lines = [
+        f"Trial {trial.number} ({assignments(trial.values)}): {trial.failure}" for trial in failed[:MOST_TRIALS_SHOWN]
+    ]
     others = ", ".join(str(trial.number) for trial in failed[MOST_TRIALS_SHOWN:])
     return [*lines, others and f"Also {others}; --json gives their causes."]
 
@@ -82,7 +89,7 @@ def tuning_document(study: Tuning) -> Document:
         subject.insert(0, f"Trained from {moment(study.trained[0])} until {moment(study.trained[1])}")
     labels = [*verdict_labels(study.verdict), Label("IN-SAMPLE", in_sample_warning(study), "red")]
     if tested.synthetic:
-        labels.insert(0, Label("SYNTHETIC", wording.SYNTHETIC, "yellow"))
+        labels.insert(0, wording.SYNTHETIC)
     trades = (
         f"in {counted(metrics.total_trades, 'trade')}, with an equity drawdown of "
         f"{wording.percent(metrics.equity_dd_relative_pct)}"
@@ -163,3 +170,27 @@ def _toml(value: object) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(_toml, value))}]"
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+@dataclass(frozen=True, eq=False)
+class TuningReport(Report):
+    """A tuning's trials and its verdict. Saving it also writes the best settings."""
+
+    study: Tuning
+    settings_file: Path | None = None
+    """Where those are, once they have been written."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return tuning_json(self.study) | {"settings_file": self.settings_file and str(self.settings_file)}
+
+    def document(self) -> Document:
+        return tuning_document(self.study)
+
+    def more_files(self) -> dict[str, str]:
+        return {SETTINGS_FILE: settings_toml(self.study)}
+
+    def save(self, folder: Folder) -> Path:
+        return Report.save(replace(self, settings_file=Path(folder).expanduser() / SETTINGS_FILE), folder)
+
+    def __repr__(self) -> str:
+        return f"<TuningReport {self.study.id}: {counted(self.study.trials_counted, 'trial')}>"

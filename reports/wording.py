@@ -6,23 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tradesim.market.bars import format_time
-from tradesim.reports.metrics import Metrics
-from tradesim.results import Backtest
-from tradesim.text import counted
+from tradesim.base.text import assignments, counted
+from tradesim.data.bars import format_time
+from tradesim.evidence.backtest import Backtest
+from tradesim.reports.figures.metrics import Metrics
 
 UNDEFINED = "-"
 Rows = list[tuple[str, str]]
-Sections = dict[str, Sequence[str]]
+Sections = Mapping[str, Sequence[str]]
 """Sentences under their labels."""
-
-IN_SAMPLE = (
-    "It was trained or tuned on bars of this test or on later ones, so these figures are no evidence of an edge."
-)
-SYNTHETIC = (
-    "These bars are generated and hold a planted edge, so the figures say nothing about a real market. "
-    "Test on your own bars with --data FILE."
-)
 
 
 class Label(NamedTuple):
@@ -31,7 +23,20 @@ class Label(NamedTuple):
     name: str
     sentence: str
     colour: str
-    """``red``, ``yellow`` or ``green``."""
+    """``red``, ``yellow``, ``green`` or ``blue``."""
+
+
+IN_SAMPLE = Label(
+    "IN-SAMPLE",
+    "It was trained or tuned on bars of this test or on later ones, so these figures are no evidence of an edge.",
+    "red",
+)
+SYNTHETIC = Label(
+    "SYNTHETIC",
+    "These bars are generated and hold a planted edge, so the figures say nothing about a real market. "
+    "Test on your own bars with --data FILE.",
+    "yellow",
+)
 
 
 def number(value: float | None, decimals: int = 2, *, signed: bool = False, unit: str = "") -> str:
@@ -46,7 +51,7 @@ def percent(value: float | None, *, signed: bool = False) -> str:
 
 
 def clock_span(span: timedelta | None) -> str:
-    """``94:15:48``, as MetaTrader prints a holding time."""
+    """Spell a span as MetaTrader does a holding time: ``94:15:48``."""
     if span is None:
         return UNDEFINED
     minutes, seconds = divmod(int(span.total_seconds()), 60)
@@ -54,7 +59,7 @@ def clock_span(span: timedelta | None) -> str:
 
 
 def moment(time: int) -> str:
-    """A stamp without the zeros at its end."""
+    """Return a stamp without the zeros at its end."""
     return format_time(time).removesuffix(":00").removesuffix(" 00:00")
 
 
@@ -68,12 +73,12 @@ def _fall(steepest_pct: float | None, its_money: float | None, largest: float | 
 
 
 def gain(money: float, return_pct: float | None) -> str:
-    """``+120.00 (+1.20%)``."""
+    """Spell money with its return: ``+120.00 (+1.20%)``."""
     return _pair(number(money, signed=True), percent(return_pct, signed=True))
 
 
 def headline_rows(m: Metrics) -> tuple[Rows, Rows]:
-    """The figures to read first: the money, and the short ones that fit beside it."""
+    """Return the figures to read first: the money, and the short ones that fit beside it."""
     return [
         ("Net profit", gain(m.total_net_profit, m.return_pct)),
         ("Equity drawdown", _fall(m.equity_dd_relative_pct, m.equity_dd_relative, m.equity_dd_maximal)),
@@ -90,7 +95,7 @@ def headline_rows(m: Metrics) -> tuple[Rows, Rows]:
 
 
 def detail_rows(m: Metrics) -> Rows:
-    """The rest of MetaTrader's table. Figures that need bars are left out for a deal list."""
+    """Return the rest of MetaTrader's table. Figures that need bars are left out for a deal list."""
 
     def with_bars(*rows: tuple[str, str]) -> Rows:
         return [] if m.bars is None else list(rows)
@@ -144,7 +149,7 @@ def detail_rows(m: Metrics) -> Rows:
 
 
 def costs_paid(m: Metrics, spread_paid: float | None) -> str:
-    """``spread and slippage 120.00, commission 0.00, swap 3.10``. A credit is said to be one."""
+    """Return ``spread and slippage 120.00, commission 0.00, swap 3.10``. A credit is said to be one."""
     paid = {"spread and slippage": spread_paid, "commission": -m.total_commission, "swap": -m.total_swap}
     return ", ".join(
         f"{name} {number(abs(money))}{' received' if money < 0 else ''}"
@@ -154,7 +159,7 @@ def costs_paid(m: Metrics, spread_paid: float | None) -> str:
 
 
 def notes_on(backtest: Backtest) -> list[str]:
-    """The test's own notes, after any that its deals call for."""
+    """Return the test's own notes, after any that its deals call for."""
     details = backtest.run.deals.details
     stop_outs = 0 if details is None else int(np.sum(details.reason == "stop_out"))
     stopped = f"The account ran short of margin, and a stop-out closed {counted(stop_outs, 'position')}."
@@ -166,7 +171,7 @@ def title_of(backtest: Backtest) -> str:
 
 
 def subject_lines(backtest: Backtest) -> list[str]:
-    """The bars tested, and the model."""
+    """Return the bars tested, and the model."""
     time = backtest.run.time
     lines = [f"{counted(len(time), 'bar')} of {backtest.source}, {moment(time[0])} to {moment(time[-1])}"]
     if model := backtest.model:
@@ -175,15 +180,8 @@ def subject_lines(backtest: Backtest) -> list[str]:
 
 
 def labels_of(backtest: Backtest) -> list[Label]:
-    """What a reader must know before believing any figure."""
-    return [
-        *([Label("IN-SAMPLE", IN_SAMPLE, "red")] if backtest.in_sample else []),
-        *([Label("SYNTHETIC", SYNTHETIC, "yellow")] if backtest.synthetic else []),
-    ]
-
-
-def assignments(values: Mapping[str, object]) -> str:
-    return ", ".join(f"{name}={value}" for name, value in values.items())
+    """Return what a reader must know before believing any figure."""
+    return [label for label, applies in ((IN_SAMPLE, backtest.in_sample), (SYNTHETIC, backtest.synthetic)) if applies]
 
 
 def differing(settings: Sequence[Mapping[str, object]]) -> list[str]:
@@ -193,7 +191,7 @@ def differing(settings: Sequence[Mapping[str, object]]) -> list[str]:
 
 
 def context_of(backtest: Backtest, m: Metrics) -> Sections:
-    """What the test assumed, and what else qualifies its figures."""
+    """Return what the test assumed, and what else qualifies its figures."""
     run = backtest.run
     refused = ", ".join(f"{reason.replace('_', ' ')}: {count:,}" for reason, count in run.refused_orders.items())
     ambiguous = f"{run.ambiguous_bars:,} left the order of fills unknown; the worse was taken (see --detail)"
@@ -208,7 +206,7 @@ def context_of(backtest: Backtest, m: Metrics) -> Sections:
 
 
 def caveats(backtest: Backtest) -> str:
-    """``2 notes, 3 refused orders``: what a summary has no room for. Empty when there is none."""
+    """Return ``2 notes, 3 refused orders``: what a summary has no room for. Empty when there is none."""
     counts = {
         "note": len(notes_on(backtest)),
         "refused order": sum(backtest.run.refused_orders.values()),
@@ -218,7 +216,7 @@ def caveats(backtest: Backtest) -> str:
 
 
 def deal_list_notes(m: Metrics) -> list[str]:
-    """What a reader who compares with MetaTrader's own report would otherwise miss or wonder about."""
+    """Return what a reader who compares with MetaTrader's own report would otherwise miss or wonder about."""
     notes = [
         "Deals do not show floating losses, so the equity drawdown is unknown and can be far deeper than the "
         "balance's. Recovery factor, Sharpe ratio and margin level are unknown too."

@@ -2,9 +2,9 @@
 
 import backtrader as bt
 
-from tradesim.errors import TradesimError
-from tradesim.plugins import load_class, names_a_file
-from tradesim.settings import suggestion
+from tradesim.base.errors import TradesimError
+from tradesim.base.plugins import load_class, names_a_file
+from tradesim.base.settings import suggestion
 from tradesim.strategies.baselines import BuyAndHold, MovingAverageCross, RandomTrader, RsiReversal
 
 BUILT_IN: dict[str, type[bt.Strategy]] = {
@@ -16,7 +16,7 @@ BUILT_IN: dict[str, type[bt.Strategy]] = {
 
 
 def find_strategy(name: str) -> type[bt.Strategy]:
-    """A built-in strategy by its name, or a user's by ``FILE.py:Class``."""
+    """Return a built-in strategy by its name, or a user's by ``FILE.py:Class``."""
     if names_a_file(name):
         return load_class(name, bt.Strategy)
     if name not in BUILT_IN:

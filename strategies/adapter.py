@@ -6,12 +6,12 @@ from functools import partial
 import backtrader as bt
 
 from tradesim.account.actions import ActionRules
+from tradesim.account.run import Run
+from tradesim.base.errors import TradesimError
 from tradesim.engines.batch import Decide, check_actions
 from tradesim.engines.cerebro import Broker, Feed
 from tradesim.engines.cerebro.running import run_on
-from tradesim.errors import TradesimError
 from tradesim.market.market import Market
-from tradesim.results import Run
 
 
 class AgentStrategy(bt.Strategy):  # type: ignore[misc]
@@ -23,25 +23,25 @@ class AgentStrategy(bt.Strategy):  # type: ignore[misc]
     def start(self) -> None:
         if not isinstance(self.broker, Broker):
             raise TradesimError("An agent's tickets need tradesim's Broker: set cerebro.broker = Broker(market).")
-        self._desk = self.broker.follow(self, self._rules)
-        self._step, self._steps = 0, len(self._desk.span)
+        self._account = self.broker.follow(self, self._rules)
+        self._step, self._steps = 0, len(self._account.span)
         if not self.broker.feed.warm_up:  # No bar closes before the first one opens.
             AgentStrategy.next(self)
 
     def prenext(self) -> None:
-        """Indicators that a Cerebro adds for its charts must not hold the agent up."""
+        """Decide as in ``next``. Indicators that a Cerebro adds for its charts must not hold the agent up."""
         if len(self.broker.feed) >= self.broker.feed.warm_up:
             self.next()
 
     def next(self) -> None:
         if self._step < self._steps:
-            action = self._desk.action
-            action[:] = self._decide(self._step, self._desk.inputs)
+            action = self._account.action
+            action[:] = self._decide(self._step, self._account.inputs)
             if math.isnan(sum(action.tolist()[0])):  # A quarter of the cost of asking NumPy.
                 check_actions(action)
             self._step += 1
 
 
 def run_agent(market: Market, span: range, rules: ActionRules, decide: Decide) -> Run:
-    """A test of one account through Cerebro, with the same deals as ``batch.run_policy``."""
+    """Test one account through Cerebro, with the same deals as ``batch.run_policy``."""
     return run_on(Feed(market, span), partial(AgentStrategy, rules=rules, decide=decide))

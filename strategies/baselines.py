@@ -5,7 +5,7 @@ import random
 import backtrader as bt
 
 from tradesim.account.layout import LONG, SHORT
-from tradesim.errors import TradesimError
+from tradesim.base.errors import TradesimError
 
 
 class _Sided(bt.Strategy):  # type: ignore[misc]

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from support.markets import FLAT, exits, long, make_bars, make_market, run_wishes, seconds
-from tradesim.errors import TradesimError
-from tradesim.market.bars import DAY, HOUR, WEEK
-from tradesim.market.features import compute_features, first_tradable_bar
-from tradesim.market.reading import read_bars
+from tradesim.base.errors import TradesimError
+from tradesim.data.bars import DAY, HOUR, WEEK
+from tradesim.data.reading import read_bars
+from tradesim.features.windows import compute_features, first_tradable_bar
 from tradesim.market.synthetic import plant
 from tradesim.reports.figures import run_metrics
 from tradesim.reports.files import deals_csv, json_text, metrics_json

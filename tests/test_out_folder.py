@@ -9,9 +9,9 @@ from click.testing import CliRunner
 
 import tradesim
 from fixtures.small import made_up
+from tradesim.base.errors import TradesimError
+from tradesim.base.out_folder import RECEIPT_FILE, RUN_FILES, TUNING_FILES, write_folder
 from tradesim.commands import main
-from tradesim.errors import TradesimError
-from tradesim.out_folder import RECEIPT_FILE, RUN_FILES, TUNING_FILES, write_folder
 
 RUN = dict.fromkeys(RUN_FILES, b"run")
 TUNING = dict.fromkeys(TUNING_FILES, b"tuning")

@@ -3,71 +3,50 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from tradesim.errors import TradesimError
+from tradesim.base.errors import TradesimError as TradesimError
 
 if TYPE_CHECKING:
-    from tradesim.api.collecting import collect
-    from tradesim.api.comparing import compare
-    from tradesim.api.exporting import export
-    from tradesim.api.markets import load_market
-    from tradesim.api.reading import describe_bars, read_deals
-    from tradesim.api.reporting import Result
-    from tradesim.api.reproducing import reproduce
-    from tradesim.api.stored import describe_model, list_stored, load_result, remove_stored
-    from tradesim.api.study_reports import report
-    from tradesim.api.testing import backtest
-    from tradesim.api.training import train
-    from tradesim.api.tuning import tune
-    from tradesim.api.walking import walk_forward
+    from tradesim.jobs.backtest import backtest as backtest
+    from tradesim.jobs.collect import collect as collect
+    from tradesim.jobs.describe import describe_bars as describe_bars
+    from tradesim.jobs.describe import read_deals as read_deals
+    from tradesim.jobs.export import export as export
+    from tradesim.jobs.report import report as report
+    from tradesim.jobs.reproduce import reproduce as reproduce
+    from tradesim.jobs.stored import compare as compare
+    from tradesim.jobs.stored import describe_model as describe_model
+    from tradesim.jobs.stored import list_stored as list_stored
+    from tradesim.jobs.stored import load_result as load_result
+    from tradesim.jobs.stored import remove_stored as remove_stored
+    from tradesim.jobs.train import train as train
+    from tradesim.jobs.tune.job import tune as tune
+    from tradesim.jobs.walk_forward.job import walk_forward as walk_forward
+    from tradesim.market.loading import load_market as load_market
+    from tradesim.reports.result import Result as Result
 
-__all__ = [
-    "Result",
-    "TradesimError",
-    "backtest",
-    "collect",
-    "compare",
-    "describe_bars",
-    "describe_model",
-    "export",
-    "list_stored",
-    "load_market",
-    "load_result",
-    "read_deals",
-    "remove_stored",
-    "report",
-    "reproduce",
-    "train",
-    "tune",
-    "walk_forward",
-]
-
-_MODULES = {
-    "Result": "reporting",
-    "backtest": "testing",
-    "collect": "collecting",
-    "compare": "comparing",
-    "describe_bars": "reading",
-    "describe_model": "stored",
-    "export": "exporting",
-    "list_stored": "stored",
-    "load_market": "markets",
-    "load_result": "stored",
-    "read_deals": "reading",
-    "remove_stored": "stored",
-    "report": "study_reports",
-    "reproduce": "reproducing",
-    "train": "training",
-    "tune": "tuning",
-    "walk_forward": "walking",
+_NAMES = {
+    "reports.result": "Result",
+    "jobs.backtest": "backtest",
+    "jobs.collect": "collect",
+    "jobs.stored": "compare describe_model list_stored load_result remove_stored",
+    "jobs.describe": "describe_bars read_deals",
+    "jobs.export": "export",
+    "market.loading": "load_market",
+    "jobs.report": "report",
+    "jobs.reproduce": "reproduce",
+    "jobs.train": "train",
+    "jobs.tune.job": "tune",
+    "jobs.walk_forward.job": "walk_forward",
 }
+_MODULES = {name: module for module, names in _NAMES.items() for name in names.split()}
 
 
 def __getattr__(name: str) -> Any:
     """Import a job when it is first used, so that one which needs no torch does not wait for it."""
     if name not in _MODULES:
         raise AttributeError(f"module 'tradesim' has no attribute {name!r}")
-    return getattr(import_module(f"tradesim.api.{_MODULES[name]}"), name)
+    return getattr(import_module(f"tradesim.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return [*__all__]
+    return ["TradesimError", *_MODULES]

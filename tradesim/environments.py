@@ -18,21 +18,21 @@ from tradesim.account.actions import ACTION_SIZE
 from tradesim.account.books import open_book
 from tradesim.account.observation import ACCOUNT_SIZE
 from tradesim.account.stepping import observe_all, step_all
-from tradesim.arrays import Flags, Floats, Singles
+from tradesim.base.arrays import Flags, Floats, Singles
+from tradesim.base.errors import TradesimError
+from tradesim.base.jit import bind
 from tradesim.engines.batch import check_actions
-from tradesim.errors import TradesimError
-from tradesim.jit import bind
-from tradesim.market.features import first_tradable_bar
+from tradesim.features.windows import first_tradable_bar
 from tradesim.market.market import Market
 from tradesim.market.spans import Moment, training_span, warmed_up
-from tradesim.replay.marks import comparable_costs
 from tradesim.training.interface import Interface, fit_interface, to_shares
-from tradesim.training.outside import SCHOOLING, Schooling, interface_digest
+from tradesim.training.outside import SEEN_BARS, SeenBars, interface_digest
 from tradesim.training.rewards import Rewards
 from tradesim.training.scaling import INPUT_LIMIT, market_size
 from tradesim.training.settings import MAX_PASSES, TrainingSettings
+from tradesim.workspace.fingerprints import comparable_costs
 
-_schoolings: WeakKeyDictionary[Interface, Schooling] = WeakKeyDictionary()
+_seen: WeakKeyDictionary[Interface, SeenBars] = WeakKeyDictionary()
 
 
 class TradingVectorEnv(VectorEnv[Singles, Singles, Any]):
@@ -43,7 +43,7 @@ class TradingVectorEnv(VectorEnv[Singles, Singles, Any]):
     a random start if the span is longer; running out of bars truncates it, and ruin or the drawdown limit ends it.
 
     ``settings`` are an agent's, so they can add features or replace the reward. For an environment on other bars that
-    means the same to a policy, pass the first one's ``interface``. ``backtest_policy`` gives a policy its report.
+    means the same to a policy, pass the first one's ``interface``. ``tradesim.backtest`` gives a policy its report.
     """
 
     metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012 (Gymnasium declares it so)
@@ -78,9 +78,9 @@ class TradingVectorEnv(VectorEnv[Singles, Singles, Any]):
         self.single_action_space = Box(-1, 1, (ACTION_SIZE,))
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
-        schooling = self._schooling()
+        seen = self._seen_bars()
         for space in (self.single_observation_space, self.observation_space):
-            setattr(space, SCHOOLING, schooling)
+            setattr(space, SEEN_BARS, seen)
 
         self._episode_bars = min(chosen.pass_bars, len(self.span))
         self._features = self.interface.features(market, self.span)
@@ -100,12 +100,12 @@ class TradingVectorEnv(VectorEnv[Singles, Singles, Any]):
         """Return all but the bound call, which points into this process's memory."""
         return {name: value for name, value in vars(self).items() if name != "_step"}
 
-    def _schooling(self) -> Schooling:
-        """One for all environments of an interface: bars that only chose a checkpoint are in-sample too."""
+    def _seen_bars(self) -> SeenBars:
+        """Return the bars of all environments of this interface: those that only chose a checkpoint are in-sample too."""
         market, digest = self.market, interface_digest(self.interface)
         times = int(market.bars.time[self.span.start]), market.end_time(self.span)
-        own = Schooling(market.name, digest, comparable_costs(market), *times)
-        shared = _schoolings.setdefault(self.interface, own)
+        own = SeenBars(market.name, digest, comparable_costs(market), *times)
+        shared = _seen.setdefault(self.interface, own)
         if shared.market != own.market:
             raise TradesimError(f"This interface was made for {shared.market}, but these bars are {own.market}.")
         shared.include(own)

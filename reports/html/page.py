@@ -1,80 +1,25 @@
-"""What a page is made of, and rendering it as one file that needs no network."""
+"""Drawing a report as one file that needs no network."""
 
 import base64
 import json
 import zlib
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
-from tradesim.reports.wording import Label, Rows, Sections
-from tradesim.text import printable
+from tradesim.base.text import printable
+from tradesim.reports.document import Document
 
 if TYPE_CHECKING:
     import jinja2
 
 
-class Tile(NamedTuple):
-    """A headline figure."""
-
-    name: str
-    value: str
-    remark: str = ""
-    sign: float = 0
-
-
-class Key(NamedTuple):
-    """An entry of a chart's legend."""
-
-    name: str
-    colour: str
-    """One of the style sheet's."""
-    shape: str = "line"
-
-
-class Cell(NamedTuple):
-    text: str
-    heat: float = 0
-    """From -1, deep red, to 1, deep green."""
-
-
-@dataclass(frozen=True)
-class Widget:
-    """Something that the page's script draws: ``curves``, ``columns``, ``candles`` or ``trades``."""
-
-    kind: str
-    data: Mapping[str, object]
-    legend: Sequence[Key] = ()
-
-
-@dataclass(frozen=True)
-class Section:
-    """A card. It shows whichever parts it is given, in this order."""
-
-    title: str
-    caption: str = ""
-    widget: Widget | None = None
-    table: Sequence[Sequence[str | Cell]] = ()
-    """A header, then rows that begin with a label."""
-    figures: Rows | None = None
-    sentences: Sections | None = None
-    is_half: bool = False
-
-
-@dataclass(frozen=True)
-class Document:
-    title: str
-    subject: Sequence[str]
-    labels: Sequence[Label] = ()
-    tiles: Sequence[Tile] = ()
-    sections: Sequence[Section] = ()
-
-
 def render(document: Document) -> str:
     widgets = [section.widget for section in document.sections if section.widget]
-    values = json.dumps([{"kind": each.kind, **each.data} for each in widgets], allow_nan=False, separators=(",", ":"))
+    values = json.dumps(
+        [{"kind": each.kind, **each.data()} for each in widgets], allow_nan=False, separators=(",", ":")
+    )
     scripts = [_asset(name) for name in ("charts.js", "candles.js", "trades.js", "page.js")]
     if widgets:
         scripts.insert(0, files("plotly").joinpath("package_data", "plotly.min.js").read_text(encoding="utf-8"))
@@ -84,7 +29,7 @@ def render(document: Document) -> str:
 
 
 def render_card(document: Document, outline: Mapping[str, object] | None = None) -> str:
-    """The top of the page and its tables, for a notebook: small, with no script, and styling nothing but itself."""
+    """Return the top of the page and its tables, for a notebook: small, with no script, and styling nothing but itself."""
     return _render("card.html", document, outline=outline)
 
 

@@ -6,8 +6,8 @@ import pytest
 from support.markets import FLAT, actions_for, exits, long, make_market, run_wishes, short, wide_rules
 from tradesim.account.actions import ActionRules
 from tradesim.account.books import read_run
+from tradesim.base.errors import TradesimError
 from tradesim.engines.batch import play, replay
-from tradesim.errors import TradesimError
 
 
 def act(*actions, max_lots=1.0, max_stop_distance=0.01, **rules):

@@ -9,7 +9,7 @@ from tradesim.account.books import open_book, with_room
 from tradesim.account.kernel import open_bar
 from tradesim.account.layout import ACCEPTED, TOO_LARGE, TOO_SMALL
 from tradesim.account.tickets import trade
-from tradesim.market.bars import WEEK
+from tradesim.data.bars import WEEK
 from tradesim.market.symbols import find_symbol
 
 

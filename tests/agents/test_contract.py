@@ -10,13 +10,13 @@ from exams import Exam
 import tradesim
 from support.learning import BRIEF, SPAN, brief_trainer, flat_weights, planted_market, trained
 from tradesim.agents import find_agent
-from tradesim.api.exporting import export, recorded_test
-from tradesim.api.models import model_by_id
+from tradesim.jobs.context import Context
+from tradesim.jobs.export import export, recorded_test
+from tradesim.jobs.models import stored_model
 from tradesim.strategies.adapter import run_agent
 from tradesim.training.devices import CPU
-from tradesim.training.onnx_graph import run_onnx
+from tradesim.training.export.graph import run_onnx
 from tradesim.training.trainer import train_policy
-from tradesim.workspace.folder import Workspace
 
 AGENTS = {"bac": "bac", "smac": "smac", "example": f"{Path(__file__).parents[2] / 'examples/own_agent.py'}:Greedy"}
 TEST = range(SPAN.stop, 800)
@@ -57,7 +57,7 @@ def test_it_collects_trains_loads_and_exports_as_one_policy(agent, tmp_path):
     assert tradesim.collect(market, 3, agent=agent).player == model.id
 
     inputs, actions = recorded_test(model.policy, market, TEST)
-    loaded = model_by_id(Workspace(), model.id, market, agent, None, {})
+    loaded = stored_model(Context.of(market, {}), agent, model.id, {})
     assert np.array_equal(loaded.policy.test(market, TEST).actions, actions)
     assert actions.std(axis=0).min() > 1e-3
     exported = export(market, agent, out=tmp_path).onnx_file.read_bytes()

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from support.learning import brief_trainer, flat_weights, trained
-from tradesim.replay.memory import Memory
+from tradesim.training.memory import Memory
 
 AGENTS = ["bac", "smac"]
 

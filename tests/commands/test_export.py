@@ -15,14 +15,14 @@ from click.testing import CliRunner
 import tradesim
 from fixtures.small import QUICK, bars_file, made_up
 from tradesim import TradesimError
-from tradesim.api import exporting
-from tradesim.commands.export import export
+from tradesim.commands import main
+from tradesim.jobs import export as exporting
 
 EXAMPLE = Path(__file__).parents[2] / "examples/own_agent.py"
 
 
 def exported(*arguments):
-    done = CliRunner().invoke(export, [*map(str, arguments), "--json"], catch_exceptions=False)
+    done = CliRunner().invoke(main, ["export", *map(str, arguments), "--json"], catch_exceptions=False)
     return json.loads(done.stdout)
 
 

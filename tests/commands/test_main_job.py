@@ -122,7 +122,7 @@ def test_a_full_gpu_gets_a_message(monkeypatch):
 
 
 def test_a_result_is_stored_even_if_out_cannot_be_written(tmp_path, monkeypatch):
-    monkeypatch.setattr("tradesim.commands.backtest.check_out", lambda out: None)  # As if it went wrong later.
+    monkeypatch.setattr("tradesim.commands.output.check_out", lambda *_: None)  # As if it went wrong later.
     path = bars_file(tmp_path)
     done = run("backtest", "--strategy", "ma-cross", "--data", path, "--out", path / "out")
     assert (done.exit_code, "Cannot write" in done.stderr) == (2, True)

@@ -12,8 +12,8 @@ import pytest
 from support.markets import make_market
 from support.orders import cerebro_on
 from support.traders import PLAIN, Crossing
+from tradesim.data.reading import read_bars
 from tradesim.engines.cerebro import Feed
-from tradesim.market.reading import read_bars
 from tradesim.market.synthetic import plant
 
 NEED_ARGUMENTS = ("BaseApplyN", "ApplyN", "ReduceN", "FindFirstIndex", "FindLastIndex", "ExponentialSmoothingDynamic")

@@ -5,8 +5,8 @@ from support.markets import FLAT, actions_for, long, make_market, wide_rules
 from tradesim.account.actions import ActionRules
 from tradesim.account.books import open_book, read_run
 from tradesim.account.stepping import close_out_all, observe_all, replay_all, step_all
+from tradesim.base.errors import TradesimError
 from tradesim.engines.batch import play, replay, run_policy
-from tradesim.errors import TradesimError
 from tradesim.market.synthetic import plant
 
 RULES = ActionRules(1.0, 0.005)

@@ -11,9 +11,9 @@ import pytest
 import tradesim
 from support.markets import make_market
 from support.orders import fills
+from tradesim.base.errors import LookAhead, TradesimError
+from tradesim.data.bars import format_time
 from tradesim.engines.cerebro import run_strategy
-from tradesim.errors import LookAhead, TradesimError
-from tradesim.market.bars import format_time
 from tradesim.market.synthetic import plant
 from tradesim.strategies import find_strategy
 

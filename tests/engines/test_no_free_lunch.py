@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from support.markets import make_bars, make_market
 from support.orders import cerebro_on, fills, play
 from support.traders import PLAIN, STYLES, Gambler
+from tradesim.base.errors import TradesimError
 from tradesim.engines.cerebro import run_strategy
-from tradesim.errors import TradesimError
 from tradesim.market.synthetic import plant
 
 RISING = [1.1, 1.2, 1.3, 1.4, 1.5]

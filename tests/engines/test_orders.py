@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from support.markets import make_market
 from support.orders import LOT, Scripted, cerebro_on, fills, play
 from support.traders import Gambler, Pyramiding
+from tradesim.base.errors import TradesimError
 from tradesim.engines.cerebro import matching
-from tradesim.errors import TradesimError
 from tradesim.market.synthetic import plant
 
 STILL = [1.1] * 4

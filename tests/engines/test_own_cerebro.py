@@ -9,8 +9,8 @@ import pytest
 from support.markets import make_market
 from support.orders import LOT, Scripted, cerebro_on, fills
 from support.traders import Crossing
+from tradesim.base.errors import TradesimError
 from tradesim.engines.cerebro import Broker, Feed
-from tradesim.errors import TradesimError
 from tradesim.market.synthetic import plant
 
 

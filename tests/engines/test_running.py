@@ -7,8 +7,8 @@ import pytest
 
 from support.markets import make_market
 from support.orders import Scripted, fills
+from tradesim.base.errors import TradesimError
 from tradesim.engines.cerebro import run_strategy
-from tradesim.errors import TradesimError
 from tradesim.market.synthetic import plant
 
 

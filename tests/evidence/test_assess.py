@@ -14,13 +14,13 @@ from pydantic import TypeAdapter
 from support.markets import FLAT, actions_for, long, make_bars, make_market, run_wishes, short, wide_rules
 from support.orders import LOT, play
 from tradesim.account.books import read_run
+from tradesim.data.bars import DAY, MINUTE
 from tradesim.engines.batch import replay
 from tradesim.evidence.assess import assess
 from tradesim.evidence.copies import choose_cuts, plan_of, play_copies
 from tradesim.evidence.fills import AT_CLOSE, AT_OPEN, INSIDE, Exposure, read_exposure, read_fills
-from tradesim.evidence.record import Evidence, Interval, Outcome
+from tradesim.evidence.record import Evidence, Interval, Profit
 from tradesim.evidence.timing import drift_hedge
-from tradesim.market.bars import DAY, MINUTE
 from tradesim.market.synthetic import plant
 
 
@@ -120,9 +120,9 @@ def test_costs_are_doubled_and_the_spread_is_solved_for():
     market = make_market(moving(100, 100), start="2024-01-08 23:00", spread=4, commission=3, slippage=1, swap=(-8, 0))
     evidence = evidence_of(market, long(), long())
     # 200 before costs of 4 + 6 + 2 + 8. The default spread at 23:00 is 10.
-    assert evidence.buy_and_hold == Outcome(180, 1.8)
-    assert evidence.at_double_costs == Outcome(160, 1.6)
-    assert evidence.at_default_spread == Outcome(174, 1.74)
+    assert evidence.buy_and_hold == Profit(180, 1.8)
+    assert evidence.at_double_costs == Profit(160, 1.6)
+    assert evidence.at_default_spread == Profit(174, 1.74)
     assert (evidence.paid_spread_points, evidence.break_even_spread_points) == (4, 184)
     assert evidence.profit_by_hour == (88, *[0] * 22, 92)
 

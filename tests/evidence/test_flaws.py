@@ -11,9 +11,9 @@ import tradesim
 from fixtures.small import printed
 from support.calibration import no_edge_market
 from support.markets import FLAT, long, make_market, run_wishes
+from tradesim.data.reading import read_bars
 from tradesim.evidence.assess import assess
 from tradesim.evidence.verdict import EDGE
-from tradesim.market.reading import read_bars
 from tradesim.market.synthetic import RULES, plant
 
 PRICES = ["open", "high", "low", "close"]

@@ -5,10 +5,10 @@ import pytest
 from support.calibration import MONTH, planted_market, play
 from support.markets import FLAT, make_market, run_wishes
 from tradesim.evidence.assess import assess
-from tradesim.evidence.record import Interval, Outcome
+from tradesim.evidence.record import Interval, Profit
 from tradesim.evidence.verdict import p_text, verdict
 
-LOSS = Outcome(-1, -0.01)
+LOSS = Profit(-1, -0.01)
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +23,7 @@ def say():
             "p_value": 0.01,
             "timing_p_value": 0.0001,
             "random_traders": replace(evidence.random_traders, as_good=as_good),
-            "at_double_costs": Outcome(1, 0.01),
+            "at_double_costs": Profit(1, 0.01),
             "return_pct_interval": Interval(1, 2),
         }
         changed = replace(evidence, **sound | changes), replace(run, **run_changes(run))

@@ -9,14 +9,14 @@ import pytest
 
 from support.markets import FLAT, long, make_bars, make_market, run_wishes
 from support.orders import play
-from tradesim.api.markets import load_market
+from tradesim.base.errors import TradesimError
 from tradesim.engines.cerebro import run_strategy
-from tradesim.errors import TradesimError
 from tradesim.evidence.copies import buy_and_hold_profit
+from tradesim.market.loading import load_market
 from tradesim.market.quoting import price_steps
 from tradesim.market.symbols import find_symbol
 from tradesim.market.terms import Terms
-from tradesim.replay.marks import comparable_costs, cost_changes
+from tradesim.workspace.fingerprints import comparable_costs, cost_changes
 
 
 def walk(price, digits, *, step=None, count=600, seed=0):

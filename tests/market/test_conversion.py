@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 
 from support.markets import FLAT, long, make_bars, make_market, run_wishes, short
-from tradesim.errors import TradesimError
-from tradesim.market.bars import HOUR
+from tradesim.base.errors import TradesimError
+from tradesim.data.bars import HOUR
 from tradesim.market.conversion import Rate
 
 EURGBP = [0.8500, 0.8510]

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from support.markets import FLAT, exits, long, make_bars, make_market, run_wishes, short
-from tradesim.errors import TradesimError
-from tradesim.market.bars import DAY, HOUR, MINUTE, WEEK
+from tradesim.base.errors import TradesimError
+from tradesim.data.bars import DAY, HOUR, MINUTE, WEEK
 from tradesim.market.terms import Terms
 
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from support.markets import FLAT, exits, long, make_bars, make_market, run_wishes, seconds, short
-from tradesim.errors import TradesimError
-from tradesim.market.bars import HOUR, MINUTE
-from tradesim.market.reading import read_bars
+from tradesim.base.errors import TradesimError
+from tradesim.data.bars import HOUR, MINUTE
+from tradesim.data.reading import read_bars
 
 BAR = (1.1000, 1.1030, 1.0970, 1.1000)
 UP, DOWN = (1.1000, 1.1030, 1.1000, 1.1000), (1.1000, 1.1000, 1.0970, 1.1000)

@@ -11,9 +11,9 @@ import pytest
 from support.markets import seconds
 from tradesim.account.kernel import fill_price
 from tradesim.account.layout import LONG, SHORT
-from tradesim.market.bars import DAY, HOUR
+from tradesim.data.bars import DAY, HOUR
+from tradesim.data.reading import read_bars
 from tradesim.market.market import build_market
-from tradesim.market.reading import read_bars
 from tradesim.market.symbols import find_symbol
 from tradesim.market.terms import Terms
 

@@ -3,8 +3,8 @@ from datetime import date, datetime
 import pytest
 
 from fixtures.small import made_up
-from tradesim.api.markets import load_market
-from tradesim.errors import TradesimError
+from tradesim.base.errors import TradesimError
+from tradesim.market.loading import load_market
 from tradesim.market.spans import dated_span, parse_moment, training_span, warmed_up
 
 

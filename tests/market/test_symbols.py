@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 
 from support.markets import FLAT, long, make_bars, make_market, run_wishes, seconds
-from tradesim.errors import TradesimError
-from tradesim.market.bars import DAY, MINUTE
-from tradesim.market.indicators import atr
+from tradesim.base.errors import TradesimError
+from tradesim.base.settings import read_toml
+from tradesim.data.bars import DAY, MINUTE
+from tradesim.data.reading import read_bars
+from tradesim.features.indicators import atr
 from tradesim.market.market import build_market
-from tradesim.market.reading import read_bars
 from tradesim.market.symbols import BUILT_IN, find_symbol
 from tradesim.market.terms import Terms
-from tradesim.settings import read_toml
 
 
 @pytest.fixture

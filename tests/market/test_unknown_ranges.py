@@ -10,10 +10,12 @@ import tradesim
 from support.markets import FLAT, START, exits, long, make_bars, make_market, run_wishes, seconds, short
 from support.orders import LOT, fills, play
 from support.traders import STYLES, Gambler
+from tradesim.data.bars import HOUR
+from tradesim.data.timeframes import resample
 from tradesim.engines.cerebro import run_strategy
-from tradesim.market.bars import HOUR
+from tradesim.evidence.fills import unknown_range_trades
+from tradesim.jobs.traders.records import backtest_of
 from tradesim.market.synthetic import plant
-from tradesim.market.timeframes import resample
 
 FALLING, RISING = (1.1000, 1.1000, 1.0950, 1.0950), (1.1000, 1.1050, 1.1000, 1.1050)
 
@@ -65,7 +67,7 @@ def test_finer_bars_tell_the_range():
     halves = make_bars([(1.1000, 1.1030, 1.1000, 1.1010), (1.1010, 1.1010, 1.0950, 1.0950)], timeframe=HOUR // 2)
     market = make_market(unknown(make_bars([FALLING]), 0), detail=halves)
     run = run_wishes(market, long(stop=200, target=200))
-    assert (exits(run), market.unknown_range_notes(run.deals)) == ([("target", 1.1020, 200)], [])
+    assert (exits(run), unknown_range_trades(market, run.deals)) == ([("target", 1.1020, 200)], 0)
 
 
 def test_the_trades_that_met_such_a_bar_are_counted():
@@ -73,7 +75,7 @@ def test_the_trades_that_met_such_a_bar_are_counted():
     # Closed at the open of one, held through the other, and clear of both.
     run = run_wishes(market, long(), FLAT, FLAT, long(), long(), FLAT, long(), FLAT)
     assert run.deals.time[0] == seconds(START)
-    (note,) = market.unknown_range_notes(run.deals)
+    (note,) = backtest_of(market, market.span_between(run.time[0], run.time[-1] + 1), run, "", "", {}, []).notes
     assert note.startswith("1 of 3 trades met a bar whose high and low are unknown.")
 
 

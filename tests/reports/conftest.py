@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from tradesim.reports.curves import drawdown
-from tradesim.results import Backtest, Deals, Run, TicketDetails
+from tradesim.account.run import Deals, Run, TicketDetails
+from tradesim.evidence.backtest import Backtest
+from tradesim.reports.figures.curves import drawdown
 
 MONDAY = 1_704_067_200  # 2024-01-01
 HOUR = 3_600

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tradesim.errors import TradesimError
-from tradesim.reports import deal_table
+from tradesim.base.errors import TradesimError
+from tradesim.data.deals import table as deal_table
 from tradesim.reports.deal_list import read_deal_list
 from tradesim.reports.figures import deal_metrics
 from tradesim.reports.files import deals_csv

@@ -10,7 +10,7 @@ from support.markets import FLAT, long, make_market, run_wishes
 from tradesim.evidence.assess import assess
 from tradesim.reports.evidence import evidence_json, evidence_sections, luck_basis, verdict_colour, yardstick_rows
 from tradesim.reports.files import json_text
-from tradesim.reports.terminal import Page
+from tradesim.reports.terminal import Printer
 
 
 def evidence_of(*wishes):
@@ -23,7 +23,7 @@ def evidence_of(*wishes):
 
 def shown(evidence, width=80):
     pipe = io.StringIO()
-    Page(Console(file=pipe, width=width)).context(evidence_sections(evidence))
+    Printer(Console(file=pipe, width=width)).sentences(evidence_sections(evidence))
     return pipe.getvalue().strip().splitlines()
 
 

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx  # noqa: PT013
 
-from tradesim.market.bars import DAY, HOUR, WEEK
-from tradesim.reports.curves import bars_per_year, drawdown
+from tradesim.account.run import Drawdown
+from tradesim.data.bars import DAY, HOUR, WEEK
 from tradesim.reports.figures import deal_metrics, run_metrics
-from tradesim.results import Drawdown
+from tradesim.reports.figures.curves import bars_per_year, drawdown
 
 MONDAY = 4 * DAY
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from tradesim import Result
-from tradesim.errors import TradesimError
+from tradesim.base.errors import TradesimError
+from tradesim.evidence.backtest import ModelUsed
 from tradesim.reports.files import deals_csv, report_json
-from tradesim.results import ModelUsed
 
 
 @pytest.mark.parametrize("profits", [(25,), ()], ids=["one winning trade", "no trade"])

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tradesim.reports.holding import MOST_OPEN_TICKETS, HoldingTimes, holding_times
+from tradesim.reports.figures.holding import MOST_OPEN_TICKETS, HoldingTimes, holding_times
 
 
 def hours(deals):

@@ -7,7 +7,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from tradesim.errors import TradesimError
+from tradesim.base.errors import TradesimError
 from tradesim.reports.deal_list import read_deal_list
 
 TITLES = {

@@ -9,10 +9,10 @@ import pytest
 
 import tradesim
 from fixtures.small import QUICK, bars_file, made_up, printed, run
+from tradesim.evidence.backtest import Candles
+from tradesim.jobs.backtest import backtest as backtest_page
 from tradesim.market.synthetic import plant
-from tradesim.reports.html import backtest as backtest_page
-from tradesim.reports.html import curves
-from tradesim.results import Candles
+from tradesim.reports import widgets as curves
 
 # Playwright turns Chromium's sandbox off by itself.
 QUIET = ["--disable-gpu", "--disable-background-networking", "--disable-component-update", "--no-first-run"]
@@ -146,9 +146,9 @@ def test_more_bars_than_a_page_holds_keep_their_extremes(monkeypatch, trades_of,
         monkeypatch.setattr(module, "MOST_POINTS", 16)
     equity = np.full(50, 10_000.0)
     equity[21] = 7_000
-    sections = backtest_page.backtest_page(with_candles(backtest_of(run_of(trades_of(), equity)))).sections
-    assert [min(curve["y"]) for curve in sections[0].widget.data["curves"]] == [7_000, 7_000, -30]
-    candles = sections[1].widget.data
+    sections = backtest_page.backtest_document(with_candles(backtest_of(run_of(trades_of(), equity)))).sections
+    assert [min(curve["y"]) for curve in sections[0].widget.data()["curves"]] == [7_000, 7_000, -30]
+    candles = sections[1].widget.data()
     assert (candles["merged"], len(candles["open"])) == (4, 13)
     assert [candles[name][-1] for name in ("open", "high", "low", "close")] == [1.10048, 1.10149, 1.09948, 1.1005]
 

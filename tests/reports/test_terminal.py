@@ -6,16 +6,19 @@ import numpy as np
 import pytest
 from rich.console import Console
 
+import tradesim
 from tradesim import load_market
-from tradesim.api.backtesting import backtest_strategy
+from tradesim.evidence.backtest import ModelUsed
+from tradesim.reports.backtest import backtest_document
 from tradesim.reports.chart import draw_curve
-from tradesim.reports.terminal import show_backtest
-from tradesim.results import ModelUsed
+from tradesim.reports.terminal import show_document
 
 
-def shown(backtest, width=80, encoding="utf-8", **options):
+def shown(backtest, width=80, encoding="utf-8", full=True, **options):
     pipe = io.TextIOWrapper(io.BytesIO(), encoding=encoding, newline="\n")
-    show_backtest(backtest, Console(file=pipe, width=width, **{"force_terminal": False} | options))
+    show_document(
+        backtest_document(backtest), Console(file=pipe, width=width, **{"force_terminal": False} | options), full=full
+    )
     pipe.seek(0)
     return pipe.read()
 
@@ -33,40 +36,48 @@ def backtest(trades_of, run_of, backtest_of):
 def test_the_details_come_first_and_the_headline_last(backtest):
     text = words(shown(backtest))
     expected = [
+        "1 note, 3 refused orders, 2 ambiguous bars",
+        "10,040.00┤",
         "Gross profit 40.00",
         "Costs assumed Spread of 10 points",
         "Costs paid spread and slippage 30.00, commission 0.00, swap 0.00",
         "Refused orders no margin: 3",
         "Ambiguous bars 2",
         "Notes The clock was inferred.",
-        "10,040.00┤",
-        "Net profit +20.00 (+0.20%) Profit factor 2.00",
-        "Equity drawdown 20.00 (0.20%) Recovery factor 1.00",
-        "Average win / loss 20.00 / -20.00 Trades 3",
-        "Above: 1 note, 3 refused orders, 2 ambiguous bars.",
     ]
     places = [text.index(part) for part in expected]
     assert places == sorted(places)
+    assert text.endswith("Average win / loss 20.00 / -20.00 Trades 3 Largest win / loss 30.00 / -20.00 Round trips 3")
     assert "IN-SAMPLE" not in text
     assert "SYNTHETIC" not in text
 
 
 def test_in_sample_and_synthetic_are_said_before_any_figure(backtest):
     model = ModelUsed("smac-7", 1_672_531_200, 1_704_153_600)
-    top = words(shown(replace(backtest, in_sample=True, synthetic=True, model=model))).partition("Net profit")[0]
+    top = words(shown(replace(backtest, in_sample=True, synthetic=True, model=model), full=False))
+    top = top.partition("Net profit")[0]
     for part in ("[IN-SAMPLE]", "[SYNTHETIC]", "--data FILE", "smac-7, trained from 2023-01-01 until 2024-01-02"):
         assert part in top
 
 
+def test_by_default_a_test_shows_its_title_once_and_no_details(backtest):
+    lines = shown(backtest, full=False).splitlines()
+    assert len(lines) <= 24
+    assert [line for line in lines if " on EURUSD H1" in line] == lines[:1]
+    text = words(" ".join(lines))
+    assert all(part in text for part in ("10,040.00┤", "The clock was inferred.", "Profit factor 2.00", "--full"))
+    assert "Gross profit" not in text
+
+
 @pytest.mark.parametrize("width", [80, 140])
 def test_the_last_screen_holds_the_summary_at_its_longest(trades_of, run_of, width):
-    tested = backtest_strategy(load_market(), "random", end="2020-01-09")
+    tested = tradesim.backtest(load_market(), strategy="random", end="2020-01-09").backtest
     run = run_of(trades_of(-500_000.25, 9_500_000.5, -9_000_000.75, deposit=1e6), ambiguous_bars=2)
     model, source = ModelUsed("smac-0685efb4", 1_672_534_800, 1_704_157_200), "EURUSD_H1_201501020900_202312292300.csv"
     changes = {"run": run, "model": model, "source": source, "in_sample": True, "other_trials": 12, "id": "test-1"}
-    lines = shown(replace(tested, **changes), width).splitlines()
+    lines = shown(replace(tested, **changes), width, full=False).splitlines()
     screen = words(" ".join(lines[-23:]))  # The prompt takes a row.
-    for part in ("random on SYNTHETIC H1", "[IN-SAMPLE]", "[SYNTHETIC]", "Net profit -0.50", "Luck, all", "[VERDICT]"):
+    for part in ("[IN-SAMPLE]", "[SYNTHETIC]", "Net profit -0.50", "Luck, all", "[VERDICT]"):
         assert part in screen
     assert max(map(len, lines)) <= width
 
@@ -99,7 +110,7 @@ def test_a_stop_out_is_noted(backtest):
 def test_users_text_is_neither_markup_nor_escape_codes(backtest):
     name = "[bold]x[/nope]:smile:\x1b[2J"
     text = shown(replace(backtest, trader=name, source=name, notes=(name,), parameters={"p": name}), 140)
-    assert text.count(r"[bold]x[/nope]:smile:\x1b[2J") == 5
+    assert text.count(r"[bold]x[/nope]:smile:\x1b[2J") == 4
     assert "\x1b" not in text
 
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tradesim.reports.trades import period_returns_pct, trade_columns
+from tradesim.reports.figures.trades import period_returns_pct, trade_columns
 
 
 def test_each_exit_meets_its_entry_and_bears_its_share_of_the_commission(deals_of, trades_of):

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from support.markets import make_bars, make_market
 from support.orders import cerebro_on
 from tradesim.account.actions import ActionRules
+from tradesim.base.errors import TradesimError
 from tradesim.engines.batch import run_policy
-from tradesim.errors import TradesimError
 from tradesim.strategies.adapter import AgentStrategy, run_agent
 
 BARS = 60

@@ -3,8 +3,8 @@ import pytest
 
 from support.markets import make_market
 from support.orders import fills
+from tradesim.base.errors import TradesimError
 from tradesim.engines.cerebro import run_strategy
-from tradesim.errors import TradesimError
 from tradesim.market.synthetic import plant
 from tradesim.strategies import find_strategy
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tradesim.errors import TradesimError
+from tradesim.base.errors import TradesimError
 from tradesim.strategies import find_strategy
 
 ONE = "import backtrader as bt\nclass Mine(bt.Strategy):\n    params = dict(period=5)\n"

@@ -5,10 +5,10 @@ import time
 from pathlib import Path
 
 from fixtures.small import QUICK
+from tradesim.jobs.workers.executors import JobResult
 from tradesim.market.market import build_market
 from tradesim.market.synthetic import plant, synthetic_symbol
 from tradesim.market.terms import Terms
-from tradesim.studies.executors import Outcome
 
 TINY = QUICK | {"dead_zone": 0.0, "settling_updates": 0}
 """With no dead zone, even an untrained agent trades."""
@@ -47,7 +47,7 @@ def written(folder, source=FOLLOWER, name="follower.py"):
 
 def squared(number, progress):
     print("a job may print")
-    return Outcome({"square": number**2, "pid": os.getpid()})
+    return JobResult({"square": number**2, "pid": os.getpid()})
 
 
 def raising(progress):
@@ -60,7 +60,7 @@ def dying(mark, progress):
         if mark:
             Path(mark).touch()
         os.kill(os.getpid(), 9)
-    return Outcome({"survived": True})
+    return JobResult({"survived": True})
 
 
 def endless(folder, progress):

@@ -14,15 +14,15 @@ import pytest
 from study_tools import FOLLOWER, TINY, planted, raising, squared, wait_for, written
 
 from fixtures.small import refusal
-from tradesim.api.studied_strategy import StudiedStrategy
-from tradesim.api.tuning import tune
-from tradesim.api.walking import walk_forward
-from tradesim.errors import TradesimError
-from tradesim.progress import SILENT, Progress
-from tradesim.reports.walkforward import walk_forward_json
-from tradesim.studies import cluster as clustering
-from tradesim.studies.cluster import Cluster, run_packed
-from tradesim.studies.executors import Failure, Job
+from tradesim.base.errors import TradesimError
+from tradesim.base.progress import SILENT, Progress
+from tradesim.jobs.traders.strategy import StrategyTrader
+from tradesim.jobs.tune.job import tune
+from tradesim.jobs.walk_forward.job import walk_forward
+from tradesim.jobs.workers import cluster as clustering
+from tradesim.jobs.workers.cluster import Cluster, run_packed
+from tradesim.jobs.workers.executors import Failure, Job
+from tradesim.reports.walk_forward import walk_forward_json
 
 distributed = pytest.importorskip("distributed")
 
@@ -114,7 +114,8 @@ def test_a_strategy_and_the_modules_beside_it_travel_with_the_job(dask, tmp_path
     for units in (10_000, -10_000):
         written(tmp_path / "mine", f"UNITS = {units}", "study_size.py")
         name = written(tmp_path / "mine", f"import study_size\n{FOLLOWER.replace('10_000', 'study_size.UNITS')}")
-        work = partial(StudiedStrategy(name, {}).fit, planted(), range(900), [{"side": -1}, {"side": 1}], 0)
+        (trader := StrategyTrader(name, {})).check({})
+        work = partial(trader.fit, planted(), range(900), [{"side": -1}, {"side": 1}], 0)
         shutil.rmtree(tmp_path / "mine")
         chosen += [end.values["chosen"] for _, end in ends(dask, [Job("", "", work)] * 2)]
     assert chosen == [{"side": 1}] * 2 + [{"side": -1}] * 2

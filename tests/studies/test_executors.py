@@ -10,17 +10,17 @@ from pathlib import Path
 import pytest
 from study_tools import dying, raising, squared, wait_for
 
-from tradesim.progress import SILENT
-from tradesim.studies import gpus
-from tradesim.studies.executors import NOT_SENT, PROCESS_DIED, Failure, Job, local_executor
+from tradesim.base.progress import SILENT
+from tradesim.jobs.workers import gpus
+from tradesim.jobs.workers.executors import NOT_SENT, PROCESS_DIED, Failure, Job, local_executor
 
 _ENVIRONMENT = {"PYTHONPATH": os.pathsep.join(map(str, Path(__file__).parents[:2]))}
 _STUDY = """
 import sys
 from functools import partial
 from study_tools import endless
-from tradesim.progress import SILENT
-from tradesim.studies.executors import Job, local_executor
+from tradesim.base.progress import SILENT
+from tradesim.jobs.workers.executors import Job, local_executor
 import signal
 signal.signal(signal.SIGINT, signal.default_int_handler)
 try:
@@ -86,8 +86,8 @@ import backtrader as bt
 import torch
 import tradesim
 from study_tools import planted
-from tradesim.progress import SILENT
-from tradesim.studies.executors import Job, Outcome, local_executor
+from tradesim.base.progress import SILENT
+from tradesim.jobs.workers.executors import Job, JobResult, local_executor
 
 torch.set_num_threads(5)
 
@@ -104,7 +104,7 @@ class Follower(bt.Strategy):
         self.order_target_size(target=self.p.units * (1 if self.move[0] > 0 else -1))
 
 with (executor := local_executor(2)).started(2):
-    jobs = [Job(name, name, lambda _: Outcome({"threads": torch.get_num_threads()})) for name in "ab"]
+    jobs = [Job(name, name, lambda _: JobResult({"threads": torch.get_num_threads()})) for name in "ab"]
     print([outcome.values["threads"] for _, outcome in executor.run(jobs, SILENT)])
 here, there = (tradesim.tune(planted(), strategy=Follower, vary={"lag": "1..3"}, jobs=jobs).trials for jobs in (1, 2))
 print(here == there, len({trial.score for trial in there}))

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from tradesim.errors import TradesimError
-from tradesim.studies.ranges import grid, read_space
+from tradesim.base.errors import TradesimError
+from tradesim.jobs.ranges import grid, read_space
 
 
 @pytest.mark.parametrize(

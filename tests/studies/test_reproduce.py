@@ -3,9 +3,8 @@ import pytest
 from study_tools import TINY
 
 from fixtures.small import assignments, bars_file, made_up, printed, refusal, run
-from tradesim.api import reproducing
+from tradesim.jobs import reproduce as reproducing
 from tradesim.market.synthetic import plant
-from tradesim.studies import articles
 
 
 @pytest.fixture(scope="module")
@@ -20,7 +19,7 @@ def data(tmp_path_factory):
 
 @pytest.fixture
 def command(data, monkeypatch):
-    monkeypatch.setattr(articles, "COIN_FLIPPERS", 50)
+    monkeypatch.setattr(reproducing, "COIN_FLIPPERS", 50)
     return ("reproduce", "bac", "--data", data, "--seeds=2", "--recipe=default", *assignments(TINY))
 
 

@@ -3,24 +3,24 @@ import math
 import numpy as np
 import pytest
 
-from tradesim.studies.statistics import (
+from tradesim.evidence.studies.statistics import (
     deflated_sharpe,
     expected_best,
+    interquartile_mean,
     majority_p_value,
-    middle_of,
     probabilistic_sharpe,
     sharpe_per_bar,
 )
 
 
 def test_the_interquartile_mean_drops_a_quarter_at_each_end():
-    assert middle_of([100, 1, 3, 2, -50]).mean == 2
-    assert middle_of([1, 2, 3, 4, 6, 7, 8, 900]).mean == 5
-    assert middle_of([1, 2]) == (1.5, None, None)
+    assert interquartile_mean([100, 1, 3, 2, -50]).mean == 2
+    assert interquartile_mean([1, 2, 3, 4, 6, 7, 8, 900]).mean == 5
+    assert interquartile_mean([1, 2]) == (1.5, None, None)
 
 
 def test_the_interval_of_five_seeds_covers_the_truth_nine_times_in_ten():
-    middles = [middle_of(values) for values in np.random.default_rng(0).normal(size=(400, 5)).tolist()]
+    middles = [interquartile_mean(values) for values in np.random.default_rng(0).normal(size=(400, 5)).tolist()]
     assert np.mean([middle.low <= 0 <= middle.high for middle in middles]) >= 0.9
 
 

@@ -11,10 +11,10 @@ from study_tools import TINY, market_of, planted, written
 
 import tradesim
 from fixtures.small import assignments, bars_file, made_up, printed, refusal, run, stored
-from tradesim.api.tuning import tune
-from tradesim.api.walking import walk_forward
+from tradesim.base.progress import Progress
+from tradesim.jobs.tune.job import tune
+from tradesim.jobs.walk_forward.job import walk_forward
 from tradesim.market.synthetic import plant
-from tradesim.progress import Progress
 from tradesim.reports.tuning import settings_toml
 
 CROSS = {"strategy": "ma-cross", "vary": {"fast": "2..45", "slow": "20..60:5"}, "trials": 16, "batch": 6}

@@ -7,16 +7,17 @@ import numpy as np
 import pytest
 from study_tools import TINY, market_of, planted, written
 
+import tradesim
 from fixtures.small import assignments, bars_file, printed, refusal, run, stored
 from support.markets import make_market
-from tradesim.api.backtesting import backtest_strategy
-from tradesim.api.studied_agent import StudiedAgent
-from tradesim.api.walking import walk_forward
-from tradesim.errors import TradesimError
-from tradesim.market.bars import format_time
+from tradesim.base.errors import TradesimError
+from tradesim.data.bars import format_time
+from tradesim.jobs.traders.agent import AgentTrader
+from tradesim.jobs.walk_forward.folds import cut_tests, plan_folds
+from tradesim.jobs.walk_forward.job import walk_forward
+from tradesim.market.market import market_before
 from tradesim.market.synthetic import plant
-from tradesim.reports.walkforward import summary
-from tradesim.studies.folds import cut_tests, market_before, plan_folds
+from tradesim.reports.walk_forward import summary
 from tradesim.workspace.cards import job_shelf
 from tradesim.workspace.folder import Workspace
 
@@ -67,7 +68,7 @@ def test_drawdown_runs_from_a_peak_inside_a_bar_of_one_fold_to_a_trough_in_anoth
 
 def test_with_no_costs_a_position_held_through_the_folds_equals_one_backtest():
     market = planted("none", spread=0)
-    whole = backtest_strategy(market, "buy-and-hold", start="2020-01-13").run
+    whole = tradesim.backtest(market, strategy="buy-and-hold", start="2020-01-13").backtest.run
     joined = walk_forward(market, strategy="buy-and-hold", start="2020-01-13", folds=13).backtest.run
     assert joined.equity == pytest.approx(whole.equity)
     assert asdict(joined.equity_drawdown) == pytest.approx(asdict(whole.equity_drawdown))
@@ -159,7 +160,7 @@ def test_the_report_is_of_the_first_seed_and_each_seed_stands_alone():
 
 @pytest.mark.parametrize(("failing", "seeds", "note"), [({0}, [1], "left out"), ({0, 1}, [0, 1], "INCOMPLETE")])
 def test_a_failed_job_is_named_and_tried_again(monkeypatch, tmp_path, failing, seeds, note):
-    fit = StudiedAgent.fit
+    fit = AgentTrader.fit
 
     def faulty(self, market, span, candidates, seed, progress):
         if seed in failing and span.stop == 696:
@@ -167,7 +168,7 @@ def test_a_failed_job_is_named_and_tried_again(monkeypatch, tmp_path, failing, s
         return fit(self, market, span, candidates, seed, progress)
 
     with monkeypatch.context() as patch:
-        patch.setattr(StudiedAgent, "fit", faulty)
+        patch.setattr(AgentTrader, "fit", faulty)
         study = walk_forward(planted(), **AGENT, seeds=2)
     assert study.failures == {f"bac fold 1 seed {seed}": "RuntimeError: out of luck" for seed in failing}
     assert [seed.seed for seed in study.seeds] == seeds
@@ -244,3 +245,29 @@ def test_a_printing_strategy_leaves_only_json_and_needs_no_torch(tmp_path):
 )
 def test_refusals(tmp_path, options, cause):
     assert cause in refusal("walkforward", "--data", bars_file(tmp_path), *options.split())
+
+
+def test_a_policy_of_another_library_is_walked_forward_with_only_earlier_bars():
+    market, seen = tradesim.load_market(), []
+
+    def follower(env, seed):
+        seen.append((seed, env.span.stop))
+        return lambda observation: np.array([1, 1, 1, -1, 1, 1] if observation[0] > 0 else [-1, 1, 1, 1, 1, 1])
+
+    study = tradesim.walk_forward(market, learner=follower, folds=2, seeds=2, gap_bars=0)
+    assert sorted(seen) == [(0, 12_000), (0, 13_500), (1, 12_000), (1, 13_500)]
+    assert study.backtest.trader == "follower"
+    assert study.backtest.verdict.startswith("Evidence of an edge")  # The synthetic market has momentum.
+    assert not tradesim.list_stored("studies"), "Storing another library's object would need a pickle."
+
+
+def test_the_drawdown_limit_counts_from_the_peak_of_all_folds():
+    def loser(env, seed):
+        return lambda observation: np.array([1, 1, 1, -1, 1, 1] if observation[0] < 0 else [-1, 1, 1, 1, 1, 1])
+
+    study = tradesim.walk_forward(None, learner=loser, test_bars=100, seeds=1, max_drawdown=20)
+    run, folds = study.backtest.run, study.seeds[0].folds
+    assert max(fold.figures["equity_dd_pct"] for fold in folds if fold.figures) < 15
+    assert 20 <= run.equity_drawdown.relative_pct < 21
+    assert not run.lots[run.time >= run.halted_time].any()
+    assert folds[-1].sat_out == "it had passed its drawdown limit"

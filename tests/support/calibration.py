@@ -6,13 +6,13 @@ import numpy as np
 
 from tradesim.account.actions import ActionRules
 from tradesim.account.books import read_run
-from tradesim.api.markets import load_market
+from tradesim.data.bars import DAY, HOUR
 from tradesim.engines.batch import replay, run_policy
 from tradesim.evidence.assess import assess
 from tradesim.evidence.fills import read_exposure, read_fills
 from tradesim.evidence.timing import timing_p_value
 from tradesim.evidence.verdict import verdict
-from tradesim.market.bars import DAY, HOUR
+from tradesim.market.loading import load_market
 from tradesim.market.market import build_market
 from tradesim.market.spans import dated_span
 from tradesim.market.symbols import find_symbol

@@ -4,8 +4,8 @@ import numpy as np
 
 from tradesim.account.actions import ActionRules
 from tradesim.account.books import read_run
+from tradesim.data.bars import HOUR, Bars
 from tradesim.engines.batch import replay
-from tradesim.market.bars import HOUR, Bars
 from tradesim.market.market import build_market
 from tradesim.market.symbols import find_symbol
 from tradesim.market.terms import Terms

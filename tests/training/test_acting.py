@@ -9,14 +9,14 @@ from tradesim.account.layout import EQUITY
 from tradesim.agents import find_agent
 from tradesim.agents.layers import Dense
 from tradesim.engines.batch import play
-from tradesim.market.features import compute_features
-from tradesim.replay.memory import Memory
+from tradesim.features.windows import compute_features
 from tradesim.replay.passes import Pass, passes_of
 from tradesim.training import acting
 from tradesim.training.acting import SeparatePolicies, SharedPolicy
 from tradesim.training.collecting import fresh_passes
 from tradesim.training.devices import CPU, seeded, tuned_for
 from tradesim.training.inputs import Inputs
+from tradesim.training.memory import Memory
 from tradesim.training.rewards import Rewards
 
 

@@ -10,12 +10,12 @@ from faint import Rule
 import tradesim
 from support.learning import planted_market
 from tradesim.account.actions import ActionRules
+from tradesim.data.bars import format_time
 from tradesim.engines.batch import run_policy
-from tradesim.market.bars import format_time
+from tradesim.jobs.traders.conduct import conduct_notes
+from tradesim.jobs.traders.findings import finding
 from tradesim.market.terms import Terms
-from tradesim.reports.finding import summary
-from tradesim.training.conduct import conduct_notes
-from tradesim.training.findings import finding
+from tradesim.reports.walk_forward import summary
 from tradesim.training.interface import Tested as Played
 from tradesim.training.interface import fit_interface
 from tradesim.training.settings import TrainingSettings

@@ -7,9 +7,9 @@ import torch
 import tradesim
 from support.learning import BRIEF, brief_trainer, finished, flat_weights, needs_gpu, planted_market, trained
 from tradesim.agents.gaussians import Gaussian
-from tradesim.replay.memory import Memory
 from tradesim.training.devices import CPU, seeded
 from tradesim.training.inputs import Inputs
+from tradesim.training.memory import Memory
 from tradesim.training.updating import cuda_graph
 
 GPU = torch.device("cuda", 0)

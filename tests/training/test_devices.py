@@ -3,9 +3,9 @@
 import pytest
 import torch
 
-from tradesim.errors import TradesimError
-from tradesim.progress import Progress
-from tradesim.studies import gpus
+from tradesim.base.errors import TradesimError
+from tradesim.base.progress import Progress
+from tradesim.jobs.workers import gpus
 from tradesim.training import devices
 
 

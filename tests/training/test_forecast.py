@@ -9,10 +9,10 @@ from exams import Exam
 from support.learning import planted_market
 from tradesim.account.layout import EQUITY, HISTORY_COLUMNS, LOTS
 from tradesim.agents import find_agent
-from tradesim.forecast.prospects import exact_costs, units
 from tradesim.market.market import build_market
 from tradesim.market.synthetic import plant, synthetic_symbol
 from tradesim.market.terms import Terms
+from tradesim.training.forecast.prospects import exact_costs, units
 from tradesim.training.interface import fit_interface
 from tradesim.training.rewards import Rewards
 

@@ -8,7 +8,7 @@ from support.learning import SPAN, flat_weights, planted_market, trained
 from tradesim import TradesimError
 from tradesim.account.layout import EQUITY, LOTS
 from tradesim.environments import TradingVectorEnv
-from tradesim.replay.memory import Memory
+from tradesim.training.memory import Memory
 
 
 def notes(*arguments):

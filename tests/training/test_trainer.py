@@ -5,7 +5,7 @@ import pytest
 
 import tradesim
 from support.learning import BRIEF, SPAN, brief_trainer, flat_weights, planted_market, trained
-from tradesim.market.bars import format_time
+from tradesim.data.bars import format_time
 from tradesim.market.synthetic import plant
 from tradesim.replay.passes import Pass
 from tradesim.training.trainer import Checkpoint, DivergedError

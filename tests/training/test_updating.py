@@ -9,9 +9,9 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from support.learning import BRIEF, brief_trainer, finished, flat_weights, planted_market, trained
-from tradesim.replay.memory import Memory
 from tradesim.training.devices import CPU
 from tradesim.training.inputs import Inputs
+from tradesim.training.memory import Memory
 from tradesim.training.updating import Updater, cuda_graph
 
 VARIANTS = {

@@ -10,8 +10,8 @@ import torch
 from safetensors.numpy import save
 
 from fixtures.small import TEST, TRAINING, assignments, bars_file, printed, refusal, run, stored
-from tradesim.errors import TradesimError
-from tradesim.settings import Settings
+from tradesim.base.errors import TradesimError
+from tradesim.base.settings import Settings
 from tradesim.workspace import container
 from tradesim.workspace.folder import Shelf, Workspace
 

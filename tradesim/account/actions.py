@@ -1,12 +1,13 @@
-"""An agent's six numbers, turned into deals."""
+"""An agent's six numbers, turned into a target."""
 
 from dataclasses import asdict, dataclass, replace
 from typing import Self
 
-from tradesim.account.layout import BAD_STOP, LONG, NO_PRICE, ORDER, SHORT
-from tradesim.account.tickets import exit_price, nearer, open_ticket, quote_for, reduce, refuse, whole
-from tradesim.arrays import Floats, Record, Records, Singles
-from tradesim.jit import compiled, inlined
+from tradesim.account.layout import LONG, SHORT
+from tradesim.account.targets import Target
+from tradesim.account.tickets import whole
+from tradesim.base.arrays import Floats, Record, Singles
+from tradesim.base.jit import compiled, inlined
 
 ACTION_SIZE = 6
 BUY_LOTS, BUY_TARGET, BUY_STOP, SELL_LOTS, SELL_TARGET, SELL_STOP = range(ACTION_SIZE)
@@ -39,6 +40,8 @@ class ActionRules:
     barred_side: float = 0
     stop_floor: float = 0.0
     """The nearest stop or target, as a share of the widest."""
+    earlier_peak: float = 0.0
+    """The highest equity before this run, if it continues another. The drawdown limit counts from that too."""
 
     def unlimited(self) -> Self:
         """Return the rules that passes are played under. A limit would record actions that were never carried out."""
@@ -64,7 +67,9 @@ def apply_risk(account: Record, sizing: Floats, time: int) -> None:
     account.max_volume = largest_volume(account, sizing)
     if account.follows_volatility:
         account.max_stop = sizing[account.bar, WIDEST_STOP]
-    if account.relative_fall >= account.max_drawdown * account.relative_fall_peak and not account.halted_time:
+    has_fallen = account.relative_fall >= account.max_drawdown * account.relative_fall_peak
+    is_past_limit = has_fallen or account.lowest_equity < (1 - account.max_drawdown) * account.earlier_peak
+    if is_past_limit and not account.halted_time:
         account.halted_time = time
 
 
@@ -80,8 +85,8 @@ def _distance(account: Record, value: float) -> float:
 
 
 @inlined
-def decode(account: Record, action: Singles) -> tuple[int, int, int, int]:
-    """The side and volume to hold, with the distances of the stop and the target in points."""
+def decode(account: Record, action: Singles) -> Target:
+    """Return what an action asks for, within the account's limits."""
     net = _share(action[BUY_LOTS]) - _share(action[SELL_LOTS])
     side = LONG if net >= 0 else SHORT
     stop = _distance(account, action[BUY_STOP if side == LONG else SELL_STOP])
@@ -90,34 +95,8 @@ def decode(account: Record, action: Singles) -> tuple[int, int, int, int]:
     too_small = abs(net) < account.dead_zone or wanted + _FLOAT32_SLACK < account.min_volume
     is_barred = side == account.barred_side or account.halted_time != 0
     if too_small or is_barred or stop <= 1 + _FLOAT32_SLACK or target <= 1 + _FLOAT32_SLACK:
-        return 0, 0, 0, 0
+        return Target(0, 0, 0)
     volume = whole(wanted)
     if side == account.side and abs(volume - account.volume) < account.rebalance_step * account.max_volume:
         volume = account.volume
-    return side, volume, whole(stop), whole(target)
-
-
-@inlined
-def rebalance(account: Record, tickets: Records, deals: Records, action: Singles) -> None:
-    """Bring the position to what ``action`` asks for, at the current quote."""
-    side, volume, stop_points, target_points = decode(account, action)
-    surplus = account.volume - (volume if side == account.side else 0)
-    if surplus > 0:
-        reduce(account, tickets, deals, surplus, account.slippage, ORDER)
-    if not side:
-        return
-
-    entry = quote_for(side, account.bid, account.spread)
-    stop = max(entry - side * stop_points, NO_PRICE)
-    target = max(entry + side * target_points, NO_PRICE)
-    if account.side:
-        new_stop = stop if side * (exit_price(account) - stop) > 0 else NO_PRICE
-        for index in range(account.ticket_count):
-            ticket = tickets[index]
-            ticket.stop, ticket.target = nearer(ticket.stop, new_stop, -side), target
-        account.nearest_stop, account.nearest_target = nearer(account.nearest_stop, new_stop, -side), target
-    if surplus < 0 or not account.side:
-        if stop_points <= account.spread:
-            refuse(account, BAD_STOP)
-        else:
-            open_ticket(account, tickets, deals, side, volume - account.volume, account.slippage, stop, target)
+    return Target(side * volume, whole(stop), whole(target))

@@ -12,21 +12,20 @@ from tradesim.account.layout import (
     EQUITY,
     HISTORY_COLUMNS,
     LOTS,
-    NO_PRICE,
     REASONS,
     REFUSALS,
     TICKET,
     Book,
 )
+from tradesim.account.run import Deals, Drawdown, Run, TicketDetails
 from tradesim.account.sizing import sizing
-from tradesim.arrays import Floats, Ints, Record, Records
-from tradesim.errors import TradesimError
+from tradesim.base.arrays import Floats, Ints, Record, Records
+from tradesim.base.errors import TradesimError
 from tradesim.market.conversion import check_rates
 from tradesim.market.costs import SWAP_NIGHTS_A_YEAR
 from tradesim.market.market import Market
 from tradesim.market.symbols import Symbol
-from tradesim.market.tape import MAX_PRICE_POINTS
-from tradesim.results import Deals, Drawdown, Run, TicketDetails
+from tradesim.market.tape import MAX_PRICE_POINTS, NO_PRICE
 
 DEALS_PER_ORDER = 3
 """An order makes at most an entry, that ticket's final exit some time later, and one partial exit."""
@@ -41,7 +40,7 @@ def open_book(
     keep_deals: bool = True,
     keep_history: bool = True,
 ) -> Book:
-    """One fresh account for each of ``first_bars``, with room for an action on each of ``bars`` bars.
+    """Return one fresh account for each of ``first_bars``, with room for an action on each of ``bars`` bars.
 
     Compiled code checks no bounds, so callers that place their own orders must use ``with_room``.
     """
@@ -62,7 +61,7 @@ def open_book(
 
 
 def with_room(book: Book) -> Book:
-    """A book of one account with room for one more order: the same object, unless it had to grow."""
+    """Return a book of one account with room for one more order: the same object, unless it had to grow."""
     account = book.accounts[0]
     open_tickets = int(account["ticket_count"])
     tickets = _grown(book.tickets, open_tickets + 1)
@@ -109,7 +108,10 @@ def _opening_values(market: Market, rules: ActionRules | None) -> dict[str, floa
 
 
 def _action_values(symbol: Symbol, rules: ActionRules) -> dict[str, float]:
-    """Rules under which no action could ever trade are refused, or the result would pass for a careful agent's."""
+    """Return the account's fields for an agent's rules.
+
+    Rules under which no action could ever trade are refused, or the result would pass for a careful agent's.
+    """
     if not rules.risk_pct and not symbol.min_lots * (1 - 1e-9) <= rules.max_lots <= symbol.lot_limit:
         raise TradesimError(
             f"max_lots cannot be {rules.max_lots:g}: {symbol.name} trades {symbol.min_lots:g} to "
@@ -127,13 +129,14 @@ def _action_values(symbol: Symbol, rules: ActionRules) -> dict[str, float]:
         "rebalance_step": rules.rebalance_step,
         "follows_risk": rules.risk_pct > 0,
         "follows_volatility": rules.stop_volatilities > 0,
+        "earlier_peak": 100 * rules.earlier_peak,
         "barred_side": rules.barred_side,
         "max_drawdown": rules.max_drawdown_pct / 100 or np.inf,
     }
 
 
 def read_run(market: Market, book: Book, index: int = 0) -> Run:
-    """The record of an account that has been closed out."""
+    """Return the record of an account that has been closed out."""
     account = book.accounts[index]
     first, end = int(account["first_bar"]), int(account["bar"])
     history = book.history[index, : end - first + 1]
@@ -153,6 +156,7 @@ def read_run(market: Market, book: Book, index: int = 0) -> Run:
         refused_orders={why: int(count) for why, count in zip(REFUSALS, account["refusals"], strict=True) if count},
         spread_paid=round(float(account["spread_paid"])) / 100,
         halted_time=int(account["halted_time"]) or None,
+        peak_equity=float(account["peak_equity"]) / 100,
     )
 
 

@@ -3,19 +3,7 @@
 A bar is ``open_bar``, then any market orders, then ``finish_bar``.
 """
 
-from tradesim.account.layout import (
-    BALANCE,
-    DISCOUNT,
-    END,
-    EQUITY,
-    FLOATING,
-    LONG,
-    LOTS,
-    NO_PRICE,
-    STOP,
-    STOP_OUT,
-    TARGET,
-)
+from tradesim.account.layout import BALANCE, DISCOUNT, END, EQUITY, FLOATING, LONG, LOTS, STOP, STOP_OUT, TARGET
 from tradesim.account.tickets import (
     cents,
     close_ticket,
@@ -31,8 +19,9 @@ from tradesim.account.tickets import (
     track_equity,
     track_position,
 )
-from tradesim.arrays import Floats, Record, Records
-from tradesim.jit import compiled, inlined
+from tradesim.base.arrays import Floats, Record, Records
+from tradesim.base.jit import compiled, inlined
+from tradesim.market.tape import NO_PRICE
 
 DISCOUNT_SECONDS = 36_000
 """The age at which the position discount counts a winner as nothing and a loser as double."""
@@ -40,7 +29,7 @@ DISCOUNT_SECONDS = 36_000
 
 @compiled
 def fill_price(level: int, direction: int, start: int, end: int) -> int:
-    """Where an order fills that waits for the price to reach ``level`` going in ``direction``, or NO_PRICE.
+    """Return where an order fills that waits for the price to reach ``level`` going in ``direction``, or NO_PRICE.
 
     The price moves from ``start`` to ``end``. One that starts beyond the level, as after a gap, fills there.
     """
@@ -59,7 +48,7 @@ def _is_stopped_out(account: Record, price: int) -> bool:
 
 @compiled
 def _stop_out_price(account: Record, start: int, end: int) -> int:
-    """The first price from ``start`` to ``end`` at which the margin level is too low, given that it is at ``end``."""
+    """Return the first price from ``start`` to ``end`` at which the margin level is too low, given that it is at ``end``."""
     if _is_stopped_out(account, start):
         return start
     while abs(end - start) > 1:
@@ -94,7 +83,7 @@ def _close_triggered(account: Record, tickets: Records, deals: Records, reason: 
 
 @inlined
 def _closes_nothing(account: Record, worst: int, best: int) -> bool:
-    """Whether every ticket survives exit prices from ``worst`` to ``best``, as on most bars."""
+    """Tell whether every ticket survives exit prices from ``worst`` to ``best``, as on most bars."""
     side = account.side
     return not (
         fill_price(account.nearest_stop, -side, worst, worst)
@@ -162,7 +151,7 @@ def count_ambiguous(account: Record) -> None:
 
 @compiled
 def _walk(account: Record, tickets: Records, deals: Records, quote: Record, adverse_first: bool) -> None:
-    """``cross``, leg by leg, for a bar that closes something."""
+    """Cross a bar that closes something, leg by leg."""
     side, now = account.side, exit_price(account)
     adverse, favourable = (quote.low, quote.high) if side == LONG else (quote.high, quote.low)
     if fill_price(account.nearest_target, side, now, quote_for(-side, favourable, quote.spread)):
@@ -204,7 +193,7 @@ def cross(account: Record, tickets: Records, deals: Records, quote: Record) -> N
 
 @compiled
 def write_row(account: Record, tickets: Records, row: Floats) -> None:
-    """The raw account as it stands."""
+    """Write the raw account as it stands."""
     price = exit_price(account)
     floating = discount = floating_profit(account, price) if account.side else 0.0
     for index in range(account.ticket_count):

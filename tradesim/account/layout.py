@@ -7,10 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tradesim.arrays import Floats, Records
+from tradesim.base.arrays import Floats, Records
 
-NO_PRICE = 0
-"""In place of a stop, a target or a fill that does not exist."""
 LONG, SHORT = 1, -1
 
 REASONS = ("order", "stop", "target", "stop_out", "end")
@@ -24,24 +22,6 @@ HISTORY_COLUMNS = 5
 BALANCE, EQUITY, LOTS, FLOATING, DISCOUNT = range(HISTORY_COLUMNS)
 """The raw account at a bar's close, in money and lots. Lots are negative when short."""
 
-QUOTE = np.dtype(
-    [
-        ("time", "i8"),
-        ("open", "i8"),  # Bid prices.
-        ("high", "i8"),
-        ("low", "i8"),
-        ("close", "i8"),
-        ("open_spread", "i8"),
-        ("spread", "i8"),  # Between the open and the close.
-        ("close_spread", "i8"),
-        ("gap_to", "i8"),  # Where the range is unknown, the first bid known after the open. Otherwise NO_PRICE.
-        ("rate", "f8"),  # Account currency for one unit of the profit currency.
-        ("swap_nights", "i8"),  # Charged on a position carried into this bar.
-        ("first_fine", "i8"),  # The finer bars that make up this one, if any.
-        ("fine_count", "i8"),
-    ],
-    align=True,
-)
 
 TICKET = np.dtype(
     [
@@ -110,6 +90,7 @@ ACCOUNT = np.dtype(
         ("follows_volatility", "?"),  # Likewise max_stop.
         ("barred_side", "i8"),
         ("max_drawdown", "f8"),  # A share of the peak.
+        ("earlier_peak", "f8"),
         ("halted_time", "i8"),  # 0 until the drawdown has passed it.
         # Where the account stands in the market.
         ("first_bar", "i8"),

@@ -3,8 +3,8 @@
 from typing import Any
 
 from tradesim.account.layout import BALANCE, DISCOUNT, EQUITY, FLOATING, LOTS
-from tradesim.arrays import Floats, Singles
-from tradesim.jit import compiled
+from tradesim.base.arrays import Floats, Singles
+from tradesim.base.jit import compiled
 
 ACCOUNT_SIZE = 8
 LONG_LOTS, SHORT_LOTS = 3, 4
@@ -12,7 +12,7 @@ LONG_LOTS, SHORT_LOTS = 3, 4
 
 
 def account_vector(before: Any, now: Any, unit_lots: Any) -> tuple[Any, ...]:
-    """The eight account inputs, from the raw account at the previous decision and at this one.
+    """Return the eight account inputs, from the raw account at the previous decision and at this one.
 
     The position is counted in ``unit_lots``: the largest position where that follows the risk, and otherwise 1.
     Plain arithmetic only, so that the same lines serve compiled rows and tensors with the columns first.

@@ -5,8 +5,8 @@ import numpy as np
 from tradesim.account.kernel import open_bar
 from tradesim.account.layout import Book
 from tradesim.account.tickets import cents, mark, trade
-from tradesim.arrays import Flags, Floats, Ints, Record, Records
-from tradesim.jit import compiled
+from tradesim.base.arrays import Flags, Floats, Ints, Record, Records
+from tradesim.base.jit import compiled
 
 PLANNED = np.dtype(
     [

@@ -5,8 +5,8 @@ Those that can make deals return the number of deals so far.
 
 from tradesim.account import kernel, tickets
 from tradesim.account.layout import Book
-from tradesim.arrays import Record
-from tradesim.jit import compiled
+from tradesim.base.arrays import Record
+from tradesim.base.jit import compiled
 
 WHOLE_BAR = -1
 """In place of the index of a finer bar."""
@@ -55,7 +55,7 @@ def finish_bar(book: Book) -> int:
 
 @compiled
 def play_bar(book: Book) -> int:
-    """A whole bar in which no order fills."""
+    """Play a whole bar in which no order fills."""
     open_bar(book, WHOLE_BAR)
     return finish_bar(book)
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from tradesim.account.actions import LARGEST_VOLUME, WIDEST_STOP, ActionRules
-from tradesim.arrays import Floats
+from tradesim.base.arrays import Floats
+from tradesim.features.volatility import volatility
 from tradesim.market.market import Market
-from tradesim.market.volatility import volatility
 
 MOST_MARGIN_SHARE = 0.5
 """Of equity. A larger position would be refused, or stopped out by an ordinary move."""

@@ -1,11 +1,12 @@
 """The kernel's entry points: whole bars for every account in a book."""
 
-from tradesim.account.actions import ACTION_SIZE, apply_risk, largest_volume, rebalance
+from tradesim.account.actions import ACTION_SIZE, apply_risk, decode, largest_volume
 from tradesim.account.kernel import close_out, finish_bar, open_bar
 from tradesim.account.layout import Book
 from tradesim.account.observation import ACCOUNT_SIZE, observe
-from tradesim.arrays import Singles
-from tradesim.jit import compiled
+from tradesim.account.targets import rebalance
+from tradesim.base.arrays import Singles
+from tradesim.base.jit import compiled
 
 
 @compiled
@@ -19,7 +20,7 @@ def _play_bars(book: Book, index: int, actions: Singles) -> None:
         quote = book.tape[account.bar]
         apply_risk(account, book.sizing, quote.time)
         open_bar(account, tickets, deals, quote)
-        rebalance(account, tickets, deals, actions[step])
+        rebalance(account, tickets, deals, decode(account, actions[step]))
         finish_bar(account, tickets, deals, quote, book.fine, history)
 
 

@@ -2,19 +2,11 @@
 
 import math
 
-from tradesim.account.layout import (
-    ACCEPTED,
-    LONG,
-    NO_MARGIN,
-    NO_PRICE,
-    ORDER,
-    SHORT,
-    TOO_LARGE,
-    TOO_SMALL,
-)
-from tradesim.arrays import Record, Records
-from tradesim.jit import compiled, inlined
-from tradesim.market.bars import DAY
+from tradesim.account.layout import ACCEPTED, LONG, NO_MARGIN, ORDER, SHORT, TOO_LARGE, TOO_SMALL
+from tradesim.base.arrays import Record, Records
+from tradesim.base.jit import compiled, inlined
+from tradesim.data.bars import DAY
+from tradesim.market.tape import NO_PRICE
 
 
 @compiled
@@ -25,7 +17,7 @@ def whole(amount: float) -> int:
 
 @compiled
 def cents(account: Record, point_steps: float, price: int) -> float:
-    """What ``point_steps`` (points times lot steps) are worth in the account's currency, at ``price``."""
+    """Return what ``point_steps`` (points times lot steps) are worth in the account's currency, at ``price``."""
     rate = 1.0 / (price * account.point) if account.converts_at_own_price else account.rate
     worth: float = point_steps * account.point_cents * rate
     return worth
@@ -33,7 +25,7 @@ def cents(account: Record, point_steps: float, price: int) -> float:
 
 @compiled
 def quote_for(side: int, bid: int, spread: int) -> int:
-    """The price of a deal: buying is at the ask."""
+    """Return the price of a deal: buying is at the ask."""
     return bid + spread if side == LONG else bid
 
 
@@ -117,7 +109,7 @@ def mark(account: Record, tickets: Records, deals: Records) -> None:
 
 @compiled
 def nearer(level: int, other: int, direction: int) -> int:
-    """Of two levels, the one that a price moving in ``direction`` meets first."""
+    """Return whichever of two levels a price moving in ``direction`` meets first."""
     if level == NO_PRICE or other == NO_PRICE:
         return max(level, other)
     return direction * min(direction * level, direction * other)

@@ -6,24 +6,16 @@ from typing import Any
 
 import click
 
-from tradesim.errors import TradesimError
+from tradesim.base.errors import TradesimError
+from tradesim.base.text import printable
 
-COMMANDS = (
-    "backtest",
-    "collect",
-    "train",
-    "walkforward",
-    "tune",
-    "reproduce",
-    "data",
-    "report",
-    "compare",
-    "export",
-    "models",
-    "passes",
-    "results",
-    "studies",
-)
+_NAMES = {
+    "jobs": "backtest collect train export",
+    "studies": "walkforward tune reproduce",
+    "files": "data report",
+    "stored": "compare models passes results studies",
+}
+COMMANDS = {name: module for module, names in _NAMES.items() for name in names.split()}
 
 
 class UserError(click.ClickException):
@@ -31,12 +23,15 @@ class UserError(click.ClickException):
 
 
 class Commands(click.Group):
-    """Finds each command in the module of its name, and shows a user's error without a traceback."""
+    """Imports a command's module when it is asked for, and shows a user's error without a traceback."""
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         # torch and numba go on importing as they are used, and Python would search all that for garbage many times.
         gc.set_threshold(200_000)
-        return super().__call__(*args, **kwargs)
+        try:
+            return super().__call__(*args, **kwargs)
+        finally:
+            gc.freeze()  # Spares the last search, which takes a quarter of a short command.
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
@@ -44,12 +39,10 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name)
+        command: click.Command = getattr(import_module(f"{__name__}.{COMMANDS[cmd_name]}"), cmd_name)
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
-        from tradesim.text import printable
-
         try:
             return super().invoke(ctx)
         except TradesimError as error:

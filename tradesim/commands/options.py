@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from tradesim.errors import TradesimError
+from tradesim.base.errors import TradesimError
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
@@ -47,6 +47,7 @@ def _with_shorthands(context: click.Context, _: click.Parameter, assignments: tu
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print only JSON on standard output.")
+full_option = click.option("--full", is_flag=True, help="Print every figure and note, not one screen.")
 workspace_option = file_option(
     "--workspace",
     metavar="DIR",
@@ -86,7 +87,6 @@ market_options = _together(
     click.option("--leverage", type=float, metavar="N", help="[default: 100]"),
     click.option("--stop-out", "stop_out_pct", type=float, metavar="PCT", help="The margin level.  [default: 50]"),
 )
-"""All but ``start`` and ``end`` are arguments of ``load_market``."""
 choice_options = _together(
     click.option("--recipe", metavar="NAME", help="A named set of the agent's settings: default, classic or article."),
     file_option("--config", metavar="FILE.toml", help="Settings, or a strategy's parameters."),
@@ -121,16 +121,9 @@ settings_options = _together(
 )
 
 
-def job_arguments(arguments: dict[str, Any], *own: str) -> dict[str, Any]:
-    """Take out those of the job, which leaves those of ``load_market``. One not given keeps the job's default."""
-    names = ("agent", "start", "end", "recipe", "seed", "device", "workspace", *own)
-    given = {name: value for name in names if (value := arguments.pop(name)) is not None}
-    return given | {"settings": read_settings(arguments.pop("config"), arguments.pop("assignments"))}
-
-
 def read_settings(config: Path | None, assignments: Sequence[str]) -> dict[str, object]:
-    """The file's values, overridden by each ``KEY=VALUE``."""
-    from tradesim.settings import read_toml
+    """Return the file's values, overridden by each ``KEY=VALUE``."""
+    from tradesim.base.settings import read_toml
 
     values: dict[str, object] = read_toml(config) if config else {}
     for assignment in assignments:
@@ -142,7 +135,7 @@ def read_settings(config: Path | None, assignments: Sequence[str]) -> dict[str, 
 
 
 def _value(text: str) -> object:
-    """A TOML value, a Python constant, or else the text itself."""
+    """Return a TOML value, a Python constant, or else the text itself."""
     constants = {"true": True, "false": False, "none": None}
     if text.lower() in constants:
         return constants[text.lower()]

@@ -1,17 +1,21 @@
-"""What a command prints, and the files of ``--out``."""
+"""Running a command's job, printing its report, and writing the files of ``--out``."""
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from tradesim.commands.options import FILE
-from tradesim.errors import TradesimError
-from tradesim.out_folder import JOB_FILES, RUN_FILES, check_folder, is_ours
+import tradesim
+from tradesim.base.errors import NotStoredError, TradesimError
+from tradesim.base.out_folder import JOB_FILES, RUN_FILES, check_folder, is_ours
+from tradesim.base.text import printable
+from tradesim.commands.options import FILE, read_settings
 
 if TYPE_CHECKING:
-    from tradesim.api.reporting import Report
+    from tradesim.reports.report import Report
 
 out_option = click.option(
     "--out", type=FILE, metavar="DIR", help="Write report.html, report.json and any CSV files here."
@@ -32,10 +36,34 @@ def check_out(out: Path | None, names: Sequence[str] = RUN_FILES) -> None:
             )
 
 
-def present(report: "Report", as_json: bool, out: Path | None) -> None:
+def run_job(
+    name: str,
+    arguments: Mapping[str, Any],
+    as_report: Callable[[Any], "Report"] = lambda report: report,
+    out_files: Sequence[str] = RUN_FILES,
+    **more: Any,
+) -> Any:
+    """Call the job of this name with the options that were given, then present and return its report."""
+    given = {key: value for key, value in arguments.items() if value is not None}
+    as_json, out, full = given.pop("as_json"), given.pop("out", None), given.pop("full", False)
+    check_out(out, out_files)
+    given["settings"] = read_settings(given.pop("config", None), given.pop("assignments"))
+    from tradesim.reports.progress import terminal_progress
+
+    try:
+        # Users' strategies and agents print.
+        with terminal_progress() as progress, redirect_stdout(sys.stderr if as_json else sys.stdout):
+            report = as_report(getattr(tradesim, name)(given.pop("data", None), **given, **more, progress=progress))
+    except NotStoredError as error:
+        present(error.result, as_json, out, full)  # A full disk must not cost the shown result too.
+        raise
+    present(report, as_json, out, full)
+    return report
+
+
+def present(report: "Report", as_json: bool, out: Path | None = None, full: bool = False) -> None:
     """Write the files and print. If one fails, as with a closed pipe, the other is still done."""
     from tradesim.reports.files import json_text
-    from tradesim.text import printable
 
     try:
         page = report.save(out) if out else None
@@ -43,6 +71,6 @@ def present(report: "Report", as_json: bool, out: Path | None) -> None:
         if as_json:
             click.echo(json_text(report.to_dict()))
         else:
-            report.show()
+            report.show(full=full)
     if page and not as_json:
         click.echo(f"Wrote {printable(str(page))}", err=True)

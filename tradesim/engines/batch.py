@@ -9,12 +9,12 @@ from tradesim.account.actions import ACTION_SIZE, ActionRules
 from tradesim.account.books import open_book, read_run
 from tradesim.account.layout import Book
 from tradesim.account.observation import ACCOUNT_SIZE
+from tradesim.account.run import Run
 from tradesim.account.stepping import close_out_all, observe_all, replay_all, step_all
-from tradesim.arrays import Ints, Singles
-from tradesim.errors import TradesimError
-from tradesim.jit import bind
+from tradesim.base.arrays import Ints, Singles
+from tradesim.base.errors import TradesimError
+from tradesim.base.jit import bind
 from tradesim.market.market import Market
-from tradesim.results import Run
 
 Decide = Callable[[int, Singles], Singles]
 """A policy at work: given the step's number and the accounts' inputs (accounts, 8), their actions (accounts, 6)."""
@@ -57,7 +57,7 @@ def check_actions(actions: Singles) -> None:
 
 
 def run_policy(market: Market, span: range, rules: ActionRules, decide: Decide) -> Run:
-    """A test of one account."""
+    """Test one account."""
     book = play(market, [span.start], len(span), rules, decide, keep_deals=True).book
     close_out_all(book)
     return read_run(market, book)

@@ -2,22 +2,22 @@
 
 import numpy as np
 
+from tradesim.account.run import Run
 from tradesim.evidence import costs
 from tradesim.evidence.bootstrap import bootstrap, last_bars
 from tradesim.evidence.copies import buy_and_hold_profit, choose_cuts, plan_of, play_copies
 from tradesim.evidence.fills import Exposure, Fills, read_exposure, read_fills
 from tradesim.evidence.flaws import flaws_of
-from tradesim.evidence.record import Band, Evidence, Outcome, RandomTraders
+from tradesim.evidence.record import Band, Evidence, Profit, RandomTraders
 from tradesim.evidence.timing import timing_p_value
 from tradesim.market.market import Market
-from tradesim.results import Run
 
 BAND_POINTS = 120
 _SEED = 0
 
 
 def assess(market: Market, span: range, run: Run) -> Evidence:
-    """The evidence of a run over ``span``. The same run always gives the same evidence.
+    """Return the evidence of a run over ``span``. The same run always gives the same evidence.
 
     Only the run's record is read, so it may be stitched from several tests, as long as it has a row for every bar of
     the span and ends flat.
@@ -37,8 +37,8 @@ def assess(market: Market, span: range, run: Run) -> Evidence:
     intervals = bootstrap(run, fills.bar, np.random.default_rng(_SEED))
     spread = costs.check_spread(market, span, run, fills)
 
-    def outcome(profit: float) -> Outcome:
-        return Outcome(round(profit, 2) + 0.0, round(100 * profit / run.deals.deposit, 4) + 0.0)
+    def outcome(profit: float) -> Profit:
+        return Profit(round(profit, 2) + 0.0, round(100 * profit / run.deals.deposit, 4) + 0.0)
 
     return Evidence(
         p_value=max(timing, traders.p_value) if traders else 1.0,
@@ -69,7 +69,7 @@ def _random_traders(market: Market, span: range, run: Run, fills: Fills, exposur
     returns = np.percentile(100 * profits[:, -1] / deposit, np.arange(101)).round(4) + 0.0
     return RandomTraders(
         count=len(cuts),
-        as_good=int(np.sum(profits[:, -1] >= costs.net_profit(run) - 0.005)),
+        as_good=int(np.sum(profits[:, -1] >= run.net_profit - 0.005)),
         return_pct_percentiles=tuple(returns.tolist()),
         band=Band(tuple(run.time[marks].tolist()), *map(tuple, levels)),
     )

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tradesim.arrays import Floats, Ints
+from tradesim.account.run import Run
+from tradesim.base.arrays import Floats, Ints
 from tradesim.evidence.record import CONFIDENCE_PCT, Interval
-from tradesim.results import Run
 
 RESAMPLES = 1_000
 MOST_STEPS = 1_000
@@ -23,7 +23,7 @@ class Intervals(NamedTuple):
 
 
 def last_bars(bars: int, most: int) -> Ints:
-    """The last bar of each of at most ``most`` even stretches."""
+    """Return the last bar of each of at most ``most`` even stretches."""
     count = min(bars, most)
     return np.arange(1, count + 1, dtype=np.int64) * bars // count - 1
 
@@ -52,7 +52,7 @@ def bootstrap(run: Run, deal_bars: Ints, random: np.random.Generator) -> Interva
 
 
 def _tail(blocks: float) -> float:
-    """The share of resamples to leave out on each side.
+    """Return the share of resamples to leave out on each side.
 
     Plain percentiles are too narrow when the blocks are few, so they are moved out as Student's t would have them.
     """
@@ -63,7 +63,7 @@ def _tail(blocks: float) -> float:
 
 
 def _blocks(steps: int, length: int, random: np.random.Generator) -> Ints:
-    """The steps of each resample, in runs that keep streaks and spells of volatility together."""
+    """Return the steps of each resample, in runs that keep streaks and spells of volatility together."""
     starts = random.integers(steps, size=(RESAMPLES, math.ceil(steps / length), 1))
     return (starts + np.arange(length)).reshape(RESAMPLES, -1)[:, :steps] % steps
 

@@ -5,7 +5,7 @@ import numpy as np
 from tradesim.account.books import open_book
 from tradesim.account.layout import TICKET
 from tradesim.account.positions import PLANNED, follow
-from tradesim.arrays import Floats, Ints, Records
+from tradesim.base.arrays import Floats, Ints, Records
 from tradesim.evidence.fills import AT_CLOSE, INSIDE, Exposure, Fills
 from tradesim.market.market import Market
 
@@ -18,7 +18,7 @@ _TICKET_ROOM = 8
 
 
 def plan_of(fills: Fills, exposure: Exposure) -> Records:
-    """The trader's deals as orders at opens and closes.
+    """Return the trader's deals as orders at opens and closes.
 
     A copy cannot repeat a price inside a bar, so it holds that bar's largest position from the open to the close.
     """
@@ -32,7 +32,7 @@ def plan_of(fills: Fills, exposure: Exposure) -> Records:
 
 
 def choose_cuts(exposure: Exposure, random: np.random.Generator) -> Ints:
-    """For each copy, the bar of the trader's test at which it starts.
+    """Return the bar of the trader's test at which each copy starts.
 
     Shifts that reproduce the trader are left out, such as whole days for a rule of fixed hours. They would share its
     skill, and hide it.
@@ -44,7 +44,7 @@ def choose_cuts(exposure: Exposure, random: np.random.Generator) -> Ints:
 
 
 def play_copies(market: Market, span: range, plan: Records, cuts: Ints, marks: Ints) -> Floats:
-    """Each copy's profit so far at the close of the bars ``marks``, shaped (copies, marks)."""
+    """Return each copy's profit so far at the close of the bars ``marks``, shaped (copies, marks)."""
     book = open_book(market, [span.start] * len(cuts), len(span), keep_deals=False, keep_history=False)
     book = book._replace(tickets=np.zeros((len(cuts), _TICKET_ROOM), TICKET))
     for name, value in {"balance": _CREDIT_CENTS, "equity": _CREDIT_CENTS, "leverage": 1e18, "min_volume": 1}.items():
@@ -58,7 +58,7 @@ def play_copies(market: Market, span: range, plan: Records, cuts: Ints, marks: I
 
 
 def buy_and_hold_profit(market: Market, span: range, volume: int) -> float:
-    """Of ``volume`` lot steps, from the first open to the last close, after costs."""
+    """Return what ``volume`` lot steps make from the first open to the last close, after costs."""
     last, slippage = len(span) - 1, market.terms.slippage
     plan = np.array([(0, volume, 0, slippage, False), (last, -volume, volume, slippage, True)], PLANNED)
     return float(play_copies(market, span, plan, np.zeros(1, np.int64), np.array([last]))[0, 0])

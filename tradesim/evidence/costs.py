@@ -6,12 +6,12 @@ import numpy as np
 
 from tradesim.account.books import open_book
 from tradesim.account.positions import value_points
-from tradesim.arrays import Floats
+from tradesim.account.run import Run
+from tradesim.base.arrays import Floats
+from tradesim.data.bars import DAY, HOUR
 from tradesim.evidence.fills import Fills
-from tradesim.market.bars import DAY, HOUR
 from tradesim.market.costs import spreads
 from tradesim.market.market import Market
-from tradesim.results import Run
 
 
 class SpreadCheck(NamedTuple):
@@ -20,14 +20,13 @@ class SpreadCheck(NamedTuple):
     profit_at_default: float | None = None
 
 
-def net_profit(run: Run) -> float:
-    return round(float(run.balance[-1]) - run.deals.deposit, 2)
-
-
 def profit_at_double_costs(run: Run) -> float:
-    """Spread, slippage, commission and swap are paid twice. Swap that was received stays as it was."""
+    """Return the net profit at twice the costs.
+
+    Spread, slippage, commission and swap are paid twice. Swap that was received stays as it was.
+    """
     deals = run.deals
-    return net_profit(run) - run.spread_paid + float(deals.commission.sum() + np.minimum(deals.swap, 0).sum())
+    return run.net_profit - run.spread_paid + float(deals.commission.sum() + np.minimum(deals.swap, 0).sum())
 
 
 def check_spread(market: Market, span: range, run: Run, fills: Fills) -> SpreadCheck:
@@ -36,7 +35,7 @@ def check_spread(market: Market, span: range, run: Run, fills: Fills) -> SpreadC
     point_money = money_per_point(market, span, fills)
     buys = point_money * (fills.volume > 0)
     paid = float(np.sum(buys * fills.spread))
-    before_spread, at_default = net_profit(run) + paid, None
+    before_spread, at_default = run.net_profit + paid, None
     if market.terms.spread != "default":
         terms = market.terms.model_copy(update={"spread": "default"})
         default = spreads(market.bars, market.symbol, terms, market.clock)

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tradesim.arrays import Flags, Ints, Records
+from tradesim.account.run import Deals
+from tradesim.base.arrays import Flags, Ints, Records
 from tradesim.market.market import Market
-from tradesim.results import Deals
+from tradesim.market.tape import NO_PRICE
 
 AT_OPEN, INSIDE, AT_CLOSE = range(3)
 
@@ -40,7 +41,7 @@ class Exposure:
 
     @property
     def largest(self) -> Ints:
-        """Whichever is further from flat."""
+        """Return whichever is further from flat."""
         return np.where(self.highest >= -self.lowest, self.highest, self.lowest)
 
 
@@ -72,7 +73,7 @@ def read_fills(market: Market, span: range, deals: Deals) -> Fills:
 
 
 def _leading(flags: Flags, bar: Ints) -> Flags:
-    """The flags that no unflagged deal of the same bar precedes."""
+    """Return the flags that no unflagged deal of the same bar precedes."""
     unflagged = np.append(0, np.cumsum(~flags))
     leading: Flags = unflagged[1:] == unflagged[np.searchsorted(bar, bar)]
     return leading
@@ -92,3 +93,21 @@ def read_exposure(fills: Fills, bars: int) -> Exposure:
     np.minimum.at(lowest, fills.bar[inside], held[1:][inside])
     np.maximum.at(highest, fills.bar[inside], held[1:][inside])
     return Exposure(lowest, highest)
+
+
+def unknown_range_trades(market: Market, deals: Deals) -> int:
+    """Count the trades that were open in a bar whose range is unknown."""
+    tape, fine = market.tape, market.fine
+
+    def bars_at(times: Ints) -> Ints:
+        return np.searchsorted(tape["time"], times, side="right") - 1
+
+    unknown = tape["gap_to"] != NO_PRICE
+    unknown[bars_at(fine["time"][fine["gap_to"] != NO_PRICE])] = True
+    if deals.details is None or not unknown.any():
+        return 0
+    exits, so_far = ~deals.is_entry, np.r_[0, np.cumsum(unknown)]
+    first, last = bars_at(deals.details.opened_time[exits]), bars_at(deals.time[exits])
+    # An exit at a bar's open is made at a known price, before the range matters.
+    at_open = (deals.details.reason[exits] == "order") & (deals.time[exits] == tape["time"][last])
+    return int(np.count_nonzero(so_far[last + 1 - at_open] > so_far[first]))

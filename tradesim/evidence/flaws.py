@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from tradesim.arrays import Floats
-from tradesim.evidence.costs import money_per_point, net_profit
+from tradesim.account.run import Run
+from tradesim.base.arrays import Floats
+from tradesim.base.text import counted
+from tradesim.data.bars import Bars, format_date, format_time
+from tradesim.data.repairs.spikes import find_jumps, find_spikes
+from tradesim.evidence.costs import money_per_point
 from tradesim.evidence.fills import Fills
-from tradesim.market.bars import Bars, format_date, format_time
 from tradesim.market.market import Market
-from tradesim.market.spikes import find_jumps, find_spikes
-from tradesim.results import Run
-from tradesim.text import counted
 
 MOST_DOUBTFUL_SHARE = 1 / 3
 """A profit rests on spikes, or on jumps, if they made more of it than this."""
@@ -27,7 +27,7 @@ def flaws_of(market: Market, span: range, run: Run, fills: Fills) -> tuple[str, 
         f"nobody could have traded the bars from {format_date(start)} to {format_date(end)} ({flaw})"
         for flaw, (start, end) in stretches.items()
     ]
-    if (most_money := MOST_DOUBTFUL_SHARE * net_profit(run)) > 0:
+    if (most_money := MOST_DOUBTFUL_SHARE * run.net_profit) > 0:
         clauses += _spikes(market, span, fills, most_money) + _jumps(market.bars, span, run, most_money)
     return tuple(clauses)
 

@@ -45,7 +45,7 @@ class RandomTraders:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Profit:
     net_profit: float
     return_pct: float
 
@@ -59,15 +59,15 @@ class Evidence:
     turnovers: float
     """The volume opened, over the average position. With one size throughout, the number of round trips."""
     random_traders: RandomTraders | None
-    buy_and_hold: Outcome
+    buy_and_hold: Profit
     buy_and_hold_lots: float
     """The trader's average position while it had one."""
     return_pct_interval: Interval | None
     profit_factor_interval: Interval | None
     equity_drawdown_interval: Interval | None
     """Of the largest fall, in money."""
-    at_double_costs: Outcome
-    at_default_spread: Outcome | None
+    at_double_costs: Profit
+    at_default_spread: Profit | None
     """None when the test itself paid the default spread."""
     break_even_spread_points: float | None
     """The constant spread at which the same deals make nothing. Negative if they lose even at a spread of zero."""

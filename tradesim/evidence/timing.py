@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from tradesim.arrays import Floats, Ints, Records
+from tradesim.base.arrays import Floats, Ints, Records
 from tradesim.evidence.fills import Exposure, Fills
 
 SMALLEST_P_VALUE = 1e-9
@@ -19,7 +19,7 @@ _DEVIATION_PER_RANGE = 1 / math.sqrt(4 * math.log(2))
 
 
 def timing_p_value(tape: Records, fills: Fills, exposure: Exposure) -> float:
-    """The chance that coin flips, staking as much on each bar of ``tape``, gain as much as the hedged trader did."""
+    """Return the chance that coin flips, staking as much on each bar of ``tape``, gain as much as the hedged trader did."""
     if len(fills.bar) <= 2:
         return 1.0  # One position, such as buy-and-hold, cannot be told from the drift.
     gain = -float(np.sum(fills.volume * (fills.bid - tape["open"][0]).astype(np.float64)))
@@ -38,7 +38,7 @@ def timing_p_value(tape: Records, fills: Fills, exposure: Exposure) -> float:
 
 
 def drift_hedge(position: Ints) -> Floats:
-    """A position for each bar that earns the same drift as the trader's, and is set from the bars before it.
+    """Return a position for each bar that earns the same drift as the trader's, and is set from the bars before it.
 
     It is the trader's average so far, plus each earlier excess over that spread across the bars that were left. The
     whole test's average would be simpler, but it knows the future: a buyer of dips is long on average when the market

@@ -2,11 +2,10 @@
 
 import math
 
-from tradesim.evidence.costs import net_profit
+from tradesim.account.run import Run
+from tradesim.base.text import counted
+from tradesim.data.bars import DAY
 from tradesim.evidence.record import Evidence
-from tradesim.market.bars import DAY
-from tradesim.results import Run
-from tradesim.text import counted
 
 EDGE = "Evidence of an edge"
 """How the one favourable verdict begins."""
@@ -16,7 +15,10 @@ _FINEST_P_VALUE = 0.001
 
 
 def verdict(evidence: Evidence, run: Run, *, in_sample: bool, other_trials: int) -> str:
-    """``other_trials`` counts the other models and strategies that were already tested on these bars."""
+    """Say in one sentence what a test proves.
+
+    ``other_trials`` counts the other models and strategies that were already tested on these bars.
+    """
     tried = counted(other_trials, "other model or strategy", "other models or strategies")
     trials = f"{tried if other_trials else 'no other model or strategy'} in this workspace"
     trials += f" {'were' if other_trials > 1 else 'was'} tested on these bars"
@@ -24,7 +26,7 @@ def verdict(evidence: Evidence, run: Run, *, in_sample: bool, other_trials: int)
 
 
 def p_value_among(evidence: Evidence, other_trials: int) -> float:
-    """The chance that luck makes the best of all the trials look this good (Bonferroni's bound)."""
+    """Return the chance that luck makes the best of all the trials look this good (Bonferroni's bound)."""
     # A rank cannot fall below one in the number of random traders, which would bar any edge after 24 trials.
     beat_all = evidence.random_traders is not None and not evidence.random_traders.as_good
     alone = evidence.timing_p_value if beat_all else evidence.p_value
@@ -32,7 +34,7 @@ def p_value_among(evidence: Evidence, other_trials: int) -> float:
 
 
 def p_text(p_value: float) -> str:
-    """``p = 0.012``, rounded up so that it never flatters."""
+    """Spell a p-value, rounded up so that it never flatters: ``p = 0.012``."""
     places = 3 if p_value < 0.1 else 2
     rounded = math.ceil(max(p_value, _FINEST_P_VALUE) * 10**places - 1e-9) / 10**places
     return f"p {'<' if p_value < _FINEST_P_VALUE else '='} {rounded:.{places}f}"
@@ -46,7 +48,7 @@ def _finding(evidence: Evidence, run: Run, in_sample: bool, other_trials: int) -
         return f"Nothing to judge: {_listed([*faults, 'no trades were made'])}"
     if shortness := _shortness(evidence, run):
         faults.append(f"the test is too short ({shortness})")
-    if (profit := net_profit(run)) <= 0:
+    if (profit := run.net_profit) <= 0:
         faults.append("it loses money" if profit else "it makes no money")
     alone, among = p_text(evidence.p_value), p_value_among(evidence, other_trials)
     if evidence.p_value >= SIGNIFICANCE:

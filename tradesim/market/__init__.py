@@ -1,1 +1,1 @@
-"""Bars, symbols, clocks and the features that agents see."""
+"""Bars with a symbol's terms and an account's costs."""

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tradesim.arrays import Floats
-from tradesim.errors import TradesimError
-from tradesim.market.bars import WEEK, Bars, format_time
-from tradesim.market.clock import Clock, read_clock
+from tradesim.base.arrays import Floats
+from tradesim.base.errors import TradesimError
+from tradesim.data.bars import WEEK, Bars, format_time
+from tradesim.data.clock import Clock, read_clock
 from tradesim.market.symbols import CURRENCIES, MAJORS, Symbol
 
 _QUOTED_FIRST = ("EUR", "GBP", "AUD", "NZD", "USD", "CAD", "CHF")
@@ -85,7 +85,7 @@ def _rank(currency: str) -> int:
 
 
 def _latest_opens(rate_bars: Bars, clock: Clock) -> Floats:
-    """The pair's newest open at each bar's own open: no later price is known by then."""
+    """Return the pair's newest open at each bar's own open: no later price is known by then."""
     times = np.maximum.accumulate(read_clock(rate_bars).new_york_time)
     latest = np.searchsorted(times, clock.new_york_time, side="right") - 1
     is_fresh = (latest >= 0) & (clock.new_york_time - times[latest] <= WEEK + rate_bars.timeframe_seconds)

@@ -4,16 +4,16 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from tradesim.arrays import Flags, Floats, Ints
-from tradesim.errors import TradesimError
-from tradesim.market.bars import DAY, HOUR, MINUTE, Bars, format_time
-from tradesim.market.clock import Clock
+from tradesim.base.arrays import Flags, Floats, Ints
+from tradesim.base.errors import TradesimError
+from tradesim.base.text import counted
+from tradesim.data.bars import DAY, HOUR, MINUTE, Bars, format_time
+from tradesim.data.clock import Clock
+from tradesim.data.trading_week import ROLLOVER
 from tradesim.market.placeholders import without_placeholders
 from tradesim.market.quoting import price_steps
 from tradesim.market.symbols import Symbol
 from tradesim.market.terms import Terms
-from tradesim.market.trading_week import ROLLOVER
-from tradesim.text import counted
 
 WIDE_BEFORE, WIDE_AFTER = 10 * MINUTE, 70 * MINUTE
 """Banks pull their quotes a few minutes before the rollover, and the last are back a little over an hour after it."""
@@ -52,12 +52,12 @@ def credible_points(bars: Bars, symbol: Symbol) -> Ints:
 
 
 def rollover_factor(symbol: Symbol, clock: Clock) -> float:
-    """How many times wider the spread is around the rollover: 1 where the bid shows no dip to exploit."""
+    """Return how many times wider the spread is around the rollover: 1 where the bid shows no dip to exploit."""
     return 1 if clock.round_the_clock else symbol.rollover_spread_factor
 
 
 def rollover_points(bars: Bars, symbol: Symbol, clock: Clock) -> int:
-    """The least that the default spread is around the rollover."""
+    """Return the least that the default spread is around the rollover."""
     return round(symbol.spread_points * (rollover_factor(symbol, clock) if bars.timeframe_seconds < DAY else 1))
 
 
@@ -111,7 +111,7 @@ def _widened(bars: Bars, symbol: Symbol, clock: Clock, usual: Ints, wide: Ints) 
 
 
 def swap_nights(symbol: Symbol, clock: Clock) -> Ints:
-    """The nights of swap that fall due between the previous bar's open and each bar's own."""
+    """Return the nights of swap that fall due between the previous bar's open and each bar's own."""
     if symbol.triple_swap_day == "none":
         nights = [1] * 7
     else:

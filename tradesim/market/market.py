@@ -1,25 +1,21 @@
 """A market: bars, the symbol's terms and the account's costs, ready to trade on."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import Any, Self
 
 import numpy as np
 
-from tradesim.account.layout import NO_PRICE, QUOTE
-from tradesim.arrays import Ints, Records
-from tradesim.errors import TradesimError
+from tradesim.base.arrays import Records
+from tradesim.base.errors import TradesimError
+from tradesim.base.text import counted
+from tradesim.data.bars import HOUR, Bars, format_time
+from tradesim.data.clock import Clock, read_clock
 from tradesim.market import costs
-from tradesim.market.bars import HOUR, Bars, format_time
-from tradesim.market.clock import Clock, read_clock
 from tradesim.market.conversion import Conversion, Rate, check_rates, conversion
 from tradesim.market.quoting import fitted, is_from_a_broker
 from tradesim.market.symbols import Symbol
-from tradesim.market.tape import attach_detail, check_sizes, quotes, set_spreads
+from tradesim.market.tape import QUOTE, attach_detail, check_sizes, quotes, set_spreads
 from tradesim.market.terms import Terms
-from tradesim.text import counted
-
-if TYPE_CHECKING:
-    from tradesim.results import Deals
 
 _STOP_RANGE_IN_SPREADS = 10
 """The least stop range, or most of an agent's stops would lie inside the spread."""
@@ -39,7 +35,7 @@ class Market:
 
     @property
     def name(self) -> str:
-        """What models and passes belong to, such as ``EURUSD-H1``."""
+        """Return what models and passes belong to, such as ``EURUSD-H1``."""
         return f"{self.symbol.name}-{self.bars.timeframe}"
 
     @property
@@ -48,7 +44,7 @@ class Market:
 
     @property
     def swap_yearly_pct(self) -> tuple[float, float]:
-        """The part of the swap that follows the price. Swap given in points replaces it."""
+        """Return the part of the swap that follows the price. Swap given in points replaces it."""
         return (0, 0) if self.terms.swap else (self.symbol.swap_long_pct, self.symbol.swap_short_pct)
 
     @property
@@ -59,7 +55,7 @@ class Market:
         return 0 if is_from_a_broker(self.bars) else self.symbol.exchange_fee_pct
 
     def agent_limits(self, span: range) -> tuple[float, float]:
-        """An agent's largest position in lots on a deposit of 10,000, and its widest stop as a price difference.
+        """Return an agent's largest position in lots on a deposit of 10,000, and its widest stop as a price difference.
 
         They suit the price level of ``span``, which must be in the past.
         """
@@ -73,8 +69,12 @@ class Market:
         points = max(points, _STOP_RANGE_IN_SPREADS * spread)
         return round(lots, 8), round(min(points, price / symbol.point / 2)) / 10**symbol.digits
 
+    def funded(self, deposit: float) -> Self:
+        """Return this market for an account that opens with another balance."""
+        return replace(self, terms=self.terms.model_copy(update={"deposit": deposit}))
+
     def end_time(self, span: range) -> int:
-        """When the last bar of ``span`` closes."""
+        """Return when the last bar of ``span`` closes."""
         return int(self.bars.time[span.stop - 1]) + self.bars.timeframe_seconds
 
     def span_between(self, start_time: int, end_time: int) -> range:
@@ -92,33 +92,8 @@ class Market:
                 f"made up by the bars of {self.detail_source}. --detail needs the span, broker and clock of --data."
             )
 
-    def unknown_range_trades(self, deals: "Deals") -> int:
-        """Count the trades that were open in a bar whose range is unknown."""
-        unknown = self.tape["gap_to"] != NO_PRICE
-        unknown[self._bars_at(self.fine["time"][self.fine["gap_to"] != NO_PRICE])] = True
-        if deals.details is None or not unknown.any():
-            return 0
-        exits, so_far = ~deals.is_entry, np.r_[0, np.cumsum(unknown)]
-        first, last = self._bars_at(deals.details.opened_time[exits]), self._bars_at(deals.time[exits])
-        # An exit at a bar's open is made at a known price, before the range matters.
-        at_open = (deals.details.reason[exits] == "order") & (deals.time[exits] == self.tape["time"][last])
-        return int(np.count_nonzero(so_far[last + 1 - at_open] > so_far[first]))
-
-    def unknown_range_notes(self, deals: "Deals") -> list[str]:
-        """Return a note with that count, unless it is zero."""
-        concerned, trades = self.unknown_range_trades(deals), int(np.count_nonzero(~deals.is_entry))
-        if not concerned:
-            return []
-        return [
-            f"{concerned:,} of {counted(trades, 'trade')} met a bar whose high and low are unknown. There, "
-            "orders fill only at prices known to have traded, and a stop only at the next such price."
-        ]
-
-    def _bars_at(self, times: Ints) -> Ints:
-        return np.searchsorted(self.tape["time"], times, side="right") - 1
-
     def notes(self, span: range) -> list[str]:
-        """What a reader should know about these bars."""
+        """Return what a reader should know about these bars."""
         notes = [remark.text for remark in self.bars.remarks_on(span)]
         notes += [f"{self.bars.source}: {repair}" for repair in self.bars.repairs]
         unsettled = int((self.tape["fine_count"][span.start : span.stop] == 0).sum())
@@ -129,7 +104,7 @@ class Market:
         return notes
 
     def costs(self) -> dict[str, object]:
-        """Every assumption that shapes the money, as JSON values."""
+        """Return every assumption that shapes the money, as JSON values."""
         symbol = self.symbol
         # Listed only where it is charged, so that what was stored without it keeps its fingerprint.
         in_percent = {"commission_pct": self.commission_pct} if self.commission_pct else {}
@@ -186,8 +161,21 @@ def build_market(
 
 
 def at_recorded_spread(market: Market) -> Market:
-    """The same market at the file's own spread, and without finer bars."""
+    """Return the same market at the file's own spread, and without finer bars."""
     terms, tape = market.terms.model_copy(update={"spread": "recorded"}), market.tape.copy()
     set_spreads(tape, costs.spreads(market.bars, market.symbol, terms, market.clock))
     tape["fine_count"] = 0
     return replace(market, terms=terms, tape=tape, detail_source=None)
+
+
+def market_before(market: Market, end_bar: int) -> Market:
+    """Return the market as it was known before ``end_bar``. A job that is given only this cannot look ahead."""
+
+    def cut(record: Any) -> Any:
+        columns = {name: value[:end_bar] for name, value in vars(record).items() if isinstance(value, np.ndarray)}
+        return replace(record, **columns)
+
+    tape = market.tape[:end_bar]
+    fine = market.fine[: int(np.max((tape["first_fine"] + tape["fine_count"]) * (tape["fine_count"] > 0), initial=0))]
+    bars = replace(cut(market.bars), extra={title: column[:end_bar] for title, column in market.bars.extra.items()})
+    return replace(market, bars=bars, clock=cut(market.clock), conversion=cut(market.conversion), tape=tape, fine=fine)

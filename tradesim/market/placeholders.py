@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tradesim.arrays import Floats
-from tradesim.market.bars import WEEK, Bars, Remark, format_date, week_start
+from tradesim.base.arrays import Floats
+from tradesim.base.settings import read_toml
+from tradesim.base.text import counted
+from tradesim.data.bars import WEEK, Bars, Remark, format_date, week_start
 from tradesim.market.symbols import BUILT_IN, MAJORS, find_symbol
-from tradesim.settings import read_toml
-from tradesim.text import counted
 
 _FEWEST_WEEKS, _FEWEST_BARS = 3, 60
 _LONGEST_BREAK_WEEKS = 4

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from tradesim.arrays import Ints
-from tradesim.market.bars import Bars
+from tradesim.base.arrays import Ints
+from tradesim.data.bars import Bars
 from tradesim.market.symbols import Symbol
 
 _FEWEST_POINTS_IN_A_PRICE = 5_000
@@ -48,7 +48,10 @@ def is_from_a_broker(bars: Bars) -> bool:
 
 
 def _as_the_broker_quotes(symbol: Symbol, bars: Bars) -> Symbol:
-    """In a broker's own export, which records a spread, a point is what its terminal calls one."""
+    """Fit a symbol to a broker's digits.
+
+    In a broker's own export, which records a spread, a point is what its terminal calls one.
+    """
     if bars.spread is None or bars.digits is None or bars.digits == symbol.digits or bars.digits > symbol.digits + 1:
         return symbol
     is_grid = bars.digits > symbol.digits or bars.high.max() * 10**bars.digits >= _FEWEST_POINTS_IN_A_PRICE

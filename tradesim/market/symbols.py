@@ -9,10 +9,10 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from tradesim.arrays import Floats, Ints
-from tradesim.errors import TradesimError
+from tradesim.base.arrays import Floats, Ints
+from tradesim.base.errors import TradesimError
+from tradesim.base.settings import Settings, read_toml
 from tradesim.market.terms import CURRENCY_PATTERN, MAX_SWAP_POINTS
-from tradesim.settings import Settings, read_toml
 
 BUILT_IN = Path(__file__).with_name("symbols.toml")
 MAJORS = "USD|EUR|GBP|JPY|CHF|AUD|NZD|CAD"
@@ -92,11 +92,11 @@ class Symbol(Settings):
         return whole
 
     def steps(self, lots: float) -> int:
-        """Whole lot steps in ``lots``, rounded down."""
+        """Return whole lot steps in ``lots``, rounded down."""
         return int(lots / self.lot_step + 1e-6)
 
     def with_digits(self, digits: int) -> Self:
-        """The same terms at a broker that quotes more or fewer decimal places."""
+        """Return the same terms at a broker that quotes more or fewer decimal places."""
         in_points = {name: round(value * 10.0 ** (digits - self.digits), 9) for name, value in self if _in_points(name)}
         whole = {name: math.ceil(in_points[name]) for name in ("spread_points", "max_stop_points")}
         return self.model_copy(update={"digits": digits, **in_points, **whole})
@@ -123,7 +123,7 @@ def find_symbol(name: str, *, like: str | None = None, table_file: Path | None =
 
 
 def _spellings(name: str) -> list[str]:
-    """``name`` as given, without separators (EUR/USD), and without a suffix (US500.cash, EURUSDm)."""
+    """Return ``name`` as given, without separators (EUR/USD), and without a suffix (US500.cash, EURUSDm)."""
     stem, *suffixes = re.split(r"[/_.:#+=-]", name)
     if suffixes and re.match(CURRENCIES, suffixes[0]):  # BTC-EUR is not BTC with a suffix.
         stem += suffixes[0]
@@ -135,7 +135,10 @@ def _in_points(key: str) -> bool:
 
 
 def _borrowed(row: Mapping[str, Any], name: str) -> dict[str, Any]:
-    """Another symbol's terms. A name such as USDMXN keeps its own currencies, or profit would be in the wrong one."""
+    """Return another symbol's terms.
+
+    A name such as USDMXN keeps its own currencies, or profit would be in the wrong one.
+    """
     pair = re.fullmatch(rf"(?:({CURRENCIES})|[A-Z]{{3}})({CURRENCIES})", _spellings(name)[-1])
     borrowed = {**row, "aliases": (), **({"base": pair[1], "currency": pair[2]} if pair else {})}
     if pair and pair[1] and row.get("base") and not re.fullmatch(f"({MAJORS}){{2}}", pair[0]):

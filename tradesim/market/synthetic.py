@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tradesim.arrays import Floats, Ints
-from tradesim.market.bars import DAY, HOUR, WEEK, Bars
+from tradesim.base.arrays import Floats, Ints
+from tradesim.data.bars import DAY, HOUR, WEEK, Bars
 from tradesim.market.symbols import Symbol, find_symbol
 
 NAME = "SYNTHETIC"
@@ -52,13 +52,13 @@ class Planted:
 
 
 def synthetic_symbol() -> Symbol:
-    """EURUSD's contract, with a flat spread and no swap."""
+    """Return EURUSD's contract, with a flat spread and no swap."""
     plain = {"name": NAME, "rollover_spread_factor": 1, "swap_long_points": 0, "swap_short_points": 0}
     return find_symbol("EURUSD").model_copy(update=plain)
 
 
 def plant(rule: str | Rule = "momentum", count: int = BUILT_IN_BARS, seed: int = 0) -> Planted:
-    """``count`` hourly weekday bars that follow a rule, under noise of 100 points a bar."""
+    """Return ``count`` hourly weekday bars that follow a rule, under noise of 100 points a bar."""
     drift_of = RULES[rule] if isinstance(rule, str) else rule
     random = np.random.default_rng(seed)
     weeks, hour_of_week = np.divmod(np.arange(count, dtype=np.int64), 5 * 24)
@@ -94,7 +94,7 @@ def plant(rule: str | Rule = "momentum", count: int = BUILT_IN_BARS, seed: int =
 
 
 def _extremes(moves: Floats, random: np.random.Generator) -> tuple[Floats, Floats]:
-    """How far above and below its open each bar went, on a Brownian path.
+    """Return how far above and below its open each bar went, on a Brownian path.
 
     The extremes between the path's steps are drawn exactly. Read off the steps alone they would be too tame, and a
     stop filled at its own level would then be a small sure profit.
@@ -109,7 +109,7 @@ def _extremes(moves: Floats, random: np.random.Generator) -> tuple[Floats, Float
 
 
 def _filtered_trend(moves: Floats) -> Floats:
-    """The best estimate of the hidden trend from past moves alone."""
+    """Return the best estimate of the hidden trend from past moves alone."""
     expected = np.zeros(len(moves))
     side = 0.0
     for bar, move in enumerate(moves):

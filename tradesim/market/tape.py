@@ -2,13 +2,35 @@
 
 import numpy as np
 
-from tradesim.account.layout import NO_PRICE, QUOTE
-from tradesim.arrays import Records
-from tradesim.errors import TradesimError
-from tradesim.market.bars import Bars
+from tradesim.base.arrays import Records
+from tradesim.base.errors import TradesimError
+from tradesim.data.bars import Bars
 from tradesim.market.costs import Spreads, credible_points, recorded_points
 from tradesim.market.symbols import Symbol
 from tradesim.market.terms import Terms
+
+NO_PRICE = 0
+"""In place of a stop, a target or a fill that does not exist."""
+
+
+QUOTE = np.dtype(
+    [
+        ("time", "i8"),
+        ("open", "i8"),  # Bid prices.
+        ("high", "i8"),
+        ("low", "i8"),
+        ("close", "i8"),
+        ("open_spread", "i8"),
+        ("spread", "i8"),  # Between the open and the close.
+        ("close_spread", "i8"),
+        ("gap_to", "i8"),  # Where the range is unknown, the first bid known after the open. Otherwise NO_PRICE.
+        ("rate", "f8"),  # Account currency for one unit of the profit currency.
+        ("swap_nights", "i8"),  # Charged on a position carried into this bar.
+        ("first_fine", "i8"),  # The finer bars that make up this one, if any.
+        ("fine_count", "i8"),
+    ],
+    align=True,
+)
 
 PRICES = ("open", "high", "low", "close")
 MAX_PRICE_POINTS = 10**11
@@ -17,7 +39,7 @@ _MAX_AMOUNT = 2e18
 
 
 def quotes(bars: Bars, symbol: Symbol) -> Records:
-    """The bars' times and prices, with no costs yet."""
+    """Return the bars' times and prices, with no costs yet."""
     tape = np.zeros(len(bars), QUOTE)
     tape["time"] = bars.time
     lowest, highest = bars.low.min(), bars.high.max()

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, field_validator, model_validator
 
-from tradesim.settings import Settings
+from tradesim.base.settings import Settings
 
 CURRENCY_PATTERN = r"^[A-Z]{3,4}$"
 MAX_SWAP_POINTS = 10**7

@@ -1,1 +1,1 @@
-"""Recorded passes, and minibatches drawn from them."""
+"""Recorded passes, and their store."""

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tradesim.account.actions import ACTION_SIZE
 from tradesim.account.layout import EQUITY, HISTORY_COLUMNS
-from tradesim.arrays import Floats, Singles
+from tradesim.base.arrays import Floats, Singles
 from tradesim.engines.batch import Played
 
 MAX_PASS_BARS = 6_500
@@ -36,7 +36,7 @@ class Pass:
         return float(self.accounts[-1, EQUITY] - self.accounts[0, EQUITY])
 
     def within(self, span: range) -> Self:
-        """The steps that trade bars of ``span``. There may be none."""
+        """Return the steps that trade bars of ``span``. There may be none."""
         start, stop = np.clip([span.start - self.first_bar, span.stop - self.first_bar], 0, len(self)).tolist()
         return replace(
             self,
@@ -61,14 +61,14 @@ def passes_of(played: Played) -> list[Pass]:
 
 
 def profitable(passes: Sequence[Pass], min_profit: float | None, judged: range) -> list[Pass]:
-    """The passes that traded on the bars of ``judged`` and made at least ``min_profit`` there."""
+    """Return the passes that traded on the bars of ``judged`` and made at least ``min_profit`` there."""
     if min_profit is None:
         return list(passes)
     return [one for one in passes if (profit := one.within(judged).profit) >= min_profit and profit != 0]
 
 
 def pack(passes: Sequence[Pass]) -> dict[str, NDArray[Any]]:
-    """Passes as a few flat arrays, for storing."""
+    """Return passes as a few flat arrays, for storing."""
     return {
         "first_bar": np.array([one.first_bar for one in passes], np.int64),
         "steps": np.array([len(one) for one in passes], np.int64),

@@ -7,18 +7,18 @@ from typing import NamedTuple
 import numpy as np
 
 from tradesim.account.actions import ActionRules
-from tradesim.errors import TradesimError
+from tradesim.base.errors import TradesimError
 from tradesim.market.market import Market
-from tradesim.replay.marks import bar_marks, comparable_costs, cost_changes, cost_marks
 from tradesim.replay.passes import MAX_PASS_BARS, MAX_STEPS, Pass, pack, unpack
 from tradesim.workspace.cards import DEFAULT_KEPT_PASSES, PassesCard, passes_shelf
+from tradesim.workspace.fingerprints import bar_marks, comparable_costs, cost_changes, cost_marks
 from tradesim.workspace.folder import Entry, Workspace, content_id
 
 _COVERED_SHARE = 0.9
 """Of the dates of stored passes. Less than all, because the dates of a file that is kept up to date creep on."""
 
 
-class Origin(NamedTuple):
+class Player(NamedTuple):
     """Who played some passes, and how late the bars were that had a say in them. See ``PassesCard``."""
 
     player: str = "random"
@@ -68,7 +68,7 @@ class PassStore:
         passes: Sequence[Pass],
         played_on: range,
         rules: ActionRules,
-        origin: Origin,
+        played_by: Player,
         keep: int | None = None,
         earlier: int = 0,
     ) -> int:
@@ -85,7 +85,7 @@ class PassStore:
         arrays |= {"bar_marks": bar_marks(market, span), "cost_marks": cost_marks(market, span)}
         with self._shelf.workspace.locked():
             card = PassesCard(
-                **origin._asdict(),
+                **played_by._asdict(),
                 passes=len(passes),
                 steps=len(arrays["actions"]),
                 first_time=int(market.bars.time[span.start]),
@@ -95,7 +95,7 @@ class PassStore:
                 keep=keep or self.cap(),
             )
             self._shelf.add(market.name, content_id("passes", card, arrays), card, arrays)
-            alike = [each for each in self.cards() if self._is_replaced(*each, played_on, rules, origin)]
+            alike = [each for each in self.cards() if self._is_replaced(*each, played_on, rules, played_by)]
             held = sum(card.passes for _, card in alike) - len(passes)
             return self._drop_oldest(alike, keep or self._room(held, earlier + len(passes), played_on))
 
@@ -106,10 +106,10 @@ class PassStore:
         is_covered = shared >= _COVERED_SHARE * (card.end_time - card.first_time)
         return is_covered and card.rules == rules.as_stored() and not cost_changes(card.costs, market)
 
-    def _is_replaced(self, entry: Entry, card: PassesCard, span: range, rules: ActionRules, origin: Origin) -> bool:
+    def _is_replaced(self, entry: Entry, card: PassesCard, span: range, rules: ActionRules, played_by: Player) -> bool:
         """Return whether new passes on ``span`` can serve a training in place of these stored ones."""
         known_to = max(self._market.end_time(span), card.learned_to or 0, card.validated_to or 0)
-        if max(origin.learned_to or 0, origin.validated_to or 0) > known_to:
+        if max(played_by.learned_to or 0, played_by.validated_to or 0) > known_to:
             return False
         return self._has_same_terms(card, span, rules) and not self._read(entry, card, span).skipped
 
@@ -127,7 +127,7 @@ class PassStore:
         return dropped
 
     def usable(self, learning: range, training_end_time: int, rules: ActionRules) -> Usable:
-        """The steps on the bars of ``learning`` that these same bars, costs and rules made, with no later knowledge."""
+        """Return the steps on the bars of ``learning`` that these same bars, costs and rules made, with no later knowledge."""
         market, found = self._market, Usable([], Counter())
         start_time, end_time = market.bars.time[learning.start], market.end_time(learning)
         with self._shelf.workspace.unchanging():

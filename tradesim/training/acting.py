@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tradesim.arrays import Ints, Singles
+from tradesim.base.arrays import Ints, Singles
 from tradesim.training.agent import Actor
 from tradesim.training.inputs import Inputs
 

@@ -9,9 +9,9 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from tradesim.account.actions import ActionRules
-from tradesim.errors import TradesimError
-from tradesim.replay.memory import Batch, Memory
-from tradesim.settings import suggestion
+from tradesim.base.errors import TradesimError
+from tradesim.base.settings import suggestion
+from tradesim.training.memory import Batch, Memory
 from tradesim.training.scaling import Scaler
 from tradesim.training.settings import TrainingSettings, split_limits
 
@@ -21,11 +21,14 @@ class Actor(nn.Module, ABC):
 
     @abstractmethod
     def encode(self, market: Tensor) -> Tensor:
-        """All that can be worked out from scaled market inputs alone, a row for each bar."""
+        """Return all that can be worked out from scaled market inputs alone, a row for each bar."""
 
     @abstractmethod
     def act(self, code: Tensor, account: Tensor, sample: bool) -> Tensor:
-        """Six numbers from 0 to 1 for each scaled account. ``code`` has a row for each account, or one for all."""
+        """Return six numbers from 0 to 1 for each scaled account.
+
+        ``code`` has a row for each account, or one for all.
+        """
 
 
 @dataclass(frozen=True)
@@ -50,10 +53,10 @@ class Learner(nn.Module, ABC):
 
     @abstractmethod
     def make_optimiser(self) -> Optimizer:
-        """Called once the learner is on its device."""
+        """Make the optimiser, once the learner is on its device."""
 
     def begin_round(self, memory: Memory) -> None:
-        """Called whenever the memory has changed."""
+        """Take note of a memory that has changed."""
 
     @abstractmethod
     def update(self, batch: Batch, optimiser: Optimizer) -> None:

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 
 from tradesim.account.actions import ActionRules
-from tradesim.arrays import Ints
+from tradesim.base.arrays import Ints
 from tradesim.engines.batch import play
-from tradesim.market.features import first_tradable_bar
+from tradesim.features.windows import first_tradable_bar
 from tradesim.market.market import Market
 from tradesim.replay.passes import Pass, passes_of
 from tradesim.training.acting import SeparatePolicies, SharedPolicy
@@ -35,7 +35,7 @@ def _random_starts(span: range, count: int, bars: int) -> Ints:
 def policy_passes(
     market: Market, inputs: Inputs, actor: Actor, rules: ActionRules, count: int, pass_bars: int
 ) -> list[Pass]:
-    """Passes of one sampling actor over the span of ``inputs``, from random starts if that is longer than a pass."""
+    """Return passes of one sampling actor over the span of ``inputs``, from random starts if that is longer than a pass."""
     bars = min(pass_bars, len(inputs.span))
     starts = _random_starts(inputs.span, count, bars)
     policy = SharedPolicy(actor, inputs, starts, bars, sample=True)
@@ -52,7 +52,7 @@ def fresh_passes(
     count: int,
     pass_bars: int,
 ) -> Iterator[list[Pass]]:
-    """Passes that each have their own untrained network, a group at a time."""
+    """Yield passes that each have their own untrained network, a group at a time."""
     rules, bars = settings.action_rules(market, span).unlimited(), min(pass_bars, len(span))
     # Scaled on earlier bars only: a later training may cut these passes anywhere, and what follows must not show.
     earlier = range(max(span.start - _SCALING_BARS, first_tradable_bar(settings.window_bars)), span.start)

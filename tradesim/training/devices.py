@@ -7,8 +7,8 @@ from contextlib import AbstractContextManager, contextmanager
 import numpy as np
 import torch
 
-from tradesim.errors import TradesimError
-from tradesim.progress import SILENT, Progress
+from tradesim.base.errors import TradesimError
+from tradesim.base.progress import SILENT, Progress
 
 CPU = torch.device("cpu")
 _LARGE_WEIGHTS = 100_000
@@ -51,7 +51,7 @@ def _try_out(device: torch.device) -> None:
 
 
 def forked_random(device: torch.device) -> AbstractContextManager[None]:
-    """Afterwards, torch's random numbers go on as if none had been drawn."""
+    """Fork torch's random numbers, which afterwards go on as if none had been drawn."""
     return torch.random.fork_rng([device] if device.type == "cuda" else [])
 
 
@@ -68,7 +68,7 @@ def seeded(device: torch.device, *seeds: int) -> Iterator[None]:
 
 @contextmanager
 def products(*, bfloat16: bool) -> Iterator[None]:
-    """Whether a CPU that has bfloat16 rounds the factors of matrix products to it. Sums stay in float32."""
+    """Set whether a CPU that has bfloat16 rounds the factors of matrix products to it. Sums stay in float32."""
     precision = _CPU_PRODUCTS.fp32_precision
     _CPU_PRODUCTS.fp32_precision = "bf16" if bfloat16 and torch.cpu._is_avx512_bf16_supported() else "ieee"
     try:
@@ -78,7 +78,7 @@ def products(*, bfloat16: bool) -> Iterator[None]:
 
 
 def in_bfloat16() -> bool:
-    """Whether ``products`` has allowed it here."""
+    """Tell whether ``products`` has allowed it here."""
     return bool(_CPU_PRODUCTS.fp32_precision == "bf16")
 
 

@@ -5,8 +5,8 @@ import torch
 from torch import Tensor
 
 from tradesim.account.sizing import lot_worth
-from tradesim.arrays import Singles
-from tradesim.market.features import Features
+from tradesim.base.arrays import Singles
+from tradesim.features.windows import Features
 from tradesim.market.market import Market
 from tradesim.training.interface import Interface
 
@@ -32,10 +32,13 @@ class Inputs:
         return np.stack([price * worth for price in prices], axis=1, dtype=np.float32)
 
     def market(self, bars: Tensor) -> Tensor:
-        """What is known just before each of ``bars`` opens: the window, newest bar first, then the time."""
+        """Return what is known just before each of ``bars`` opens: the window, newest bar first, then the time."""
         rows = self.span.stop - bars
         return torch.cat([self._windows.index_select(0, rows), self._times.index_select(0, rows)], dim=1)
 
     def lot_values(self, bars: Tensor) -> Tensor:
-        """Each bar's own move, ATR and margin, in money for one lot. For rewards only: a policy must not see them."""
+        """Return each bar's own move, ATR and margin, in money for one lot.
+
+        For rewards only: a policy must not see them.
+        """
         return self._lot_values.index_select(0, bars - self.span.start)

@@ -6,13 +6,16 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from tradesim.account.actions import BUY_LOTS, SELL_LOTS, ActionRules
-from tradesim.arrays import Floats, Singles
-from tradesim.forecast.forecaster import HORIZON_BARS, Forecaster, fit_forecaster, outlook
-from tradesim.forecast.prospects import expected_costs, moves, usual_spread_bars
-from tradesim.market.features import Features
+from tradesim.account.actions import ACTION_SIZE, BUY_LOTS, SELL_LOTS, ActionRules
+from tradesim.account.observation import ACCOUNT_SIZE
+from tradesim.account.run import Run
+from tradesim.base.arrays import Floats, Singles
+from tradesim.base.progress import Progress, report_bars
+from tradesim.engines.batch import Decide, Engine
+from tradesim.features.windows import Features
 from tradesim.market.market import Market
-from tradesim.results import Run
+from tradesim.training.forecast.forecaster import HORIZON_BARS, Forecaster, fit_forecaster, outlook
+from tradesim.training.forecast.prospects import expected_costs, moves, usual_spread_bars
 from tradesim.training.scaling import Scaler, fit_scaler
 from tradesim.training.settings import TrainingSettings
 
@@ -22,12 +25,14 @@ class Tested(NamedTuple):
 
     run: Run
     actions: Singles
+    accounts: Singles
+    """What it was shown of its account before each action, unscaled."""
     forecasts: Singles | None
     """For each decision and horizon, in volatilities, if the policy has a forecast."""
 
     @property
     def wish(self) -> Floats:
-        """The position that it asked for on each bar, as a share of the largest."""
+        """Return the position that it asked for on each bar, as a share of the largest."""
         return (self.actions[:, BUY_LOTS] - self.actions[:, SELL_LOTS]).astype(np.float64)
 
 
@@ -60,8 +65,29 @@ class Interface:
 
     @property
     def full_edge(self) -> float:
-        """The unit of rewards, in volatilities. With a forecast, it is the one that earns the largest position."""
+        """Return the unit of rewards, in volatilities.
+
+        With a forecast, it is the one that earns the largest position.
+        """
         return float(self.forecaster.full_edge[0]) if self.forecaster else 1.0
+
+    def trade(
+        self, market: Market, span: range, decide: Decide, forecasts: Singles | None, engine: Engine, progress: Progress
+    ) -> Tested:
+        """Let ``decide`` trade one account under these rules, and record what it saw and did."""
+        actions, accounts = (np.zeros((len(span), size), np.float32) for size in (ACTION_SIZE, ACCOUNT_SIZE))
+
+        def recorded(step: int, account: Singles) -> Singles:
+            report_bars(progress, step + 1, len(span))
+            accounts[step] = account
+            actions[step] = action = decide(step, account)
+            return action
+
+        return Tested(engine(market, span, self.rules, recorded), actions, accounts, forecasts)
+
+    def after_peak(self, equity: float) -> Self:
+        """Return this interface for an account that has already been as high as ``equity``."""
+        return replace(self, rules=replace(self.rules, earlier_peak=equity))
 
     def limited(self, market: Market, span: range, limits: Mapping[str, object], trained_deposit: float) -> Self:
         """Return this interface for a test: with the user's ``limits``, and any fixed lots scaled to the deposit."""
@@ -90,5 +116,5 @@ def fit_interface(market: Market, span: range, settings: TrainingSettings) -> In
 
 
 def to_shares(actions: Singles) -> Singles:
-    """Outside learners act from -1 to 1; the account takes shares from 0 to 1."""
+    """Turn an outside learner's actions, from -1 to 1, into the account's shares from 0 to 1."""
     return np.asarray(actions, np.float32) * 0.5 + 0.5

@@ -4,19 +4,19 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from tradesim.arrays import Singles
-from tradesim.errors import TradesimError
-from tradesim.market.extra_features import ExtraFeature
-from tradesim.market.features import FEATURES_VERSION
+from tradesim.base.arrays import Singles
+from tradesim.base.errors import TradesimError
+from tradesim.base.own_code import Code
+from tradesim.features.extra import ExtraFeature
+from tradesim.features.windows import FEATURES_VERSION
 from tradesim.market.market import Market
-from tradesim.own_code import Code
-from tradesim.replay.marks import cost_changes, costs_digest, warm_up_digest
 from tradesim.training.agent import Agent
-from tradesim.training.feature_notes import changed_features
+from tradesim.training.feature_changes import changed_features
 from tradesim.training.policy import Policy
 from tradesim.training.settings import TrainingSettings
 from tradesim.workspace.cards import ModelCard, model_shelf
 from tradesim.workspace.container import DamagedFileError
+from tradesim.workspace.fingerprints import cost_changes, costs_digest, warm_up_digest
 from tradesim.workspace.folder import Entry, Workspace, content_id
 
 _EXTRA_ROWS = "features.extra"
@@ -33,7 +33,7 @@ class Model:
     """The values of the user's own features on the training bars."""
 
     def differences(self, market: Market) -> list[str]:
-        """How this market differs from the one that the model was trained on."""
+        """Return how this market differs from the one that the model was trained on."""
         card, bars, found = self.card, market.bars, []
         span = market.span_between(card.trained_from, card.trained_to)
         # A file that holds only some of the training bars, or none, has nothing to be compared with.
@@ -81,7 +81,7 @@ def named_model(workspace: Workspace, model_id: str, market: Market) -> Entry:
 def newest_model(
     workspace: Workspace, agent: Agent, market: Market, recipe: str | None, overrides: Mapping[str, object]
 ) -> Model | None:
-    """The agent's newest model for this market, among those of the recipe and settings asked for, if any were."""
+    """Return the agent's newest model for this market, among those of the recipe and settings asked for, if any were."""
     shelf = model_shelf(workspace)
     wanted = agent.settings(recipe or "default", overrides)
     with workspace.unchanging():
@@ -116,12 +116,15 @@ def outdated_note(workspace: Workspace, agent: Agent, market: Market, settings: 
 
 
 def _class_of(agent_name: str) -> str:
-    """Empty for a built-in agent. A user's is named for its class and its code."""
+    """Return the class in the name of a user's agent, or nothing for a built-in one."""
     return agent_name.rpartition("-")[0]
 
 
 def _with_named_code(settings: TrainingSettings, named: Sequence[ExtraFeature], model_id: str) -> TrainingSettings:
-    """A model only recognises its features' code. What runs is what the user named."""
+    """Put the user's code into stored settings.
+
+    A model only recognises its features' code. What runs is what the user named.
+    """
     given = {one.name: one for one in named if isinstance(one, Code)} | {one: one for one in named}
     for needed in settings.extra_features:
         if isinstance(needed, str) or needed in given:
@@ -142,11 +145,11 @@ def _with_named_code(settings: TrainingSettings, named: Sequence[ExtraFeature], 
 
 
 def load_model(workspace: Workspace, entry: Entry, agent: Agent, named: Sequence[ExtraFeature] = ()) -> Model:
-    """``named`` are the features that the user gave."""
+    """Open a stored model. ``named`` are the features that the user gave."""
     card, arrays = model_shelf(workspace).read(entry)
     if card.agent != agent.name:
         namesake = _class_of(card.agent) == _class_of(agent.name) != ""
-        cause = " Its code has changed since, or this is another class of the same name." * namesake
+        cause = " Its code has changed since, or this is another class of the same name." if namesake else ""
         raise TradesimError(f"Model {entry.id} is {card.agent}'s, not {agent.name}'s.{cause}")
     if card.features_version != FEATURES_VERSION:
         raise TradesimError(f"Model {entry.id} needs features that this tradesim lacks. Upgrade to use it.")

@@ -13,12 +13,12 @@ from torch.optim import Adam, Optimizer
 
 from tradesim.account.actions import ACTION_SIZE
 from tradesim.account.observation import ACCOUNT_SIZE
-from tradesim.errors import TradesimError
-from tradesim.own_code import Code
-from tradesim.plugins import blamed_on
-from tradesim.replay.memory import Batch
+from tradesim.base.errors import TradesimError
+from tradesim.base.own_code import Code
+from tradesim.base.plugins import blamed_on
 from tradesim.training.agent import Actor, Agent, Learner, Task
 from tradesim.training.devices import CPU
+from tradesim.training.memory import Batch
 from tradesim.training.scaling import market_size
 from tradesim.training.settings import TrainingSettings
 
@@ -51,17 +51,17 @@ class OwnAgent(nn.Module, ABC):
 
     @abstractmethod
     def act(self, observation: Tensor, explore: bool) -> Tensor:
-        """Six numbers from 0 to 1 for each row. Draw random numbers only if ``explore``."""
+        """Return six numbers from 0 to 1 for each row. Draw random numbers only if ``explore``."""
 
     @abstractmethod
     def loss(self, steps: Steps) -> Tensor:
-        """One number, which the optimiser descends."""
+        """Return one number, which the optimiser descends."""
 
     def make_optimiser(self) -> Optimizer:
         return Adam([weight for weight in self.parameters() if weight.requires_grad], lr=1e-3)
 
     def after_update(self) -> None:
-        """Called without gradients after each step of the optimiser: the place to move target networks."""
+        """Do what follows each step of the optimiser, without gradients: the place to move target networks."""
 
 
 class _OwnActor(Actor):
@@ -147,7 +147,10 @@ class _OwnLearner(Learner):
 
 
 def own_agent(code: Code) -> Agent:
-    """Its name carries its code's digest, so that neither a namesake nor an edited version gets its models."""
+    """Make an agent of a user's class.
+
+    Its name carries its code's digest, so that neither a namesake nor an edited version gets its models.
+    """
     return _agent(code.load(), code)
 
 

@@ -4,22 +4,22 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Self
 
-import numpy as np
 import torch
 
-from tradesim.account.actions import ACTION_SIZE, ActionRules
-from tradesim.arrays import Singles
+from tradesim.account.actions import ActionRules
+from tradesim.base.arrays import Arrays
+from tradesim.base.progress import SILENT, Progress
 from tradesim.engines.batch import Engine, run_policy
-from tradesim.forecast.forecaster import Forecaster
 from tradesim.market.market import Market
 from tradesim.training.acting import SharedPolicy
 from tradesim.training.agent import Actor, Agent
 from tradesim.training.devices import CPU, seeded, tuned_for
+from tradesim.training.forecast.forecaster import Forecaster
 from tradesim.training.inputs import Inputs
 from tradesim.training.interface import Interface, Tested
 from tradesim.training.scaling import Scaler
 from tradesim.training.settings import TrainingSettings
-from tradesim.training.weights import Arrays, grouped, load_weights, ungrouped, weights_of
+from tradesim.training.weights import grouped, load_weights, ungrouped, weights_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,19 +42,19 @@ class Policy(Interface):
         return cls(settings, settings.limiting(ActionRules(**rules)), Scaler(**groups["scaler"]), forecaster, actor)
 
     def test(
-        self, market: Market, span: range, *, sample_seed: int | None = None, engine: Engine = run_policy
+        self,
+        market: Market,
+        span: range,
+        *,
+        sample_seed: int | None = None,
+        engine: Engine = run_policy,
+        progress: Progress = SILENT,
     ) -> Tested:
         """Trade one account at the policy's mean, or sampling if given a seed.
 
         Always in float32 on the CPU, where one account is both fastest and repeatable.
         """
-        actions = np.zeros((len(span), ACTION_SIZE), np.float32)
         with torch.inference_mode(), seeded(CPU, sample_seed or 0), tuned_for(self.actor, exact=True):
             inputs = Inputs(market, span, self, CPU)
             policy = SharedPolicy(self.actor, inputs, [span.start], len(span), sample=sample_seed is not None)
-
-            def decide(step: int, accounts: Singles) -> Singles:
-                actions[step] = action = policy(step, accounts)
-                return action
-
-            return Tested(engine(market, span, self.rules, decide), actions, inputs.forecasts)
+            return self.trade(market, span, policy, inputs.forecasts, engine, progress)

@@ -7,20 +7,20 @@ from typing import Any
 
 import torch
 
-from tradesim.market.bars import format_time
-from tradesim.market.features import FEATURES_VERSION
+from tradesim.base.progress import Progress
+from tradesim.base.text import counted
+from tradesim.data.bars import format_time
+from tradesim.features.windows import FEATURES_VERSION
 from tradesim.market.market import Market
-from tradesim.progress import Progress
-from tradesim.replay.marks import comparable_costs, costs_digest, warm_up_digest
 from tradesim.replay.store import PassStore
-from tradesim.text import counted
 from tradesim.training.agent import Agent
-from tradesim.training.feature_notes import extra_rows
+from tradesim.training.feature_changes import extra_rows
 from tradesim.training.models import Model, load_model, save_model
 from tradesim.training.settings import TrainingSettings
 from tradesim.training.trainer import Checkpoint, DivergedError, Trainer
-from tradesim.workspace.cards import ModelCard, TrainingCard, checkpoint_accounts, model_shelf, training_shelf
+from tradesim.workspace.cards import ModelCard, TrainingCard, model_shelf, training_shelf
 from tradesim.workspace.container import DamagedFileError
+from tradesim.workspace.fingerprints import comparable_costs, costs_digest, warm_up_digest
 from tradesim.workspace.folder import Entry, Workspace
 
 
@@ -38,7 +38,7 @@ class Training:
 
     @property
     def _family(self) -> str:
-        """How the ids begin of all trainings on these very bars and costs, with this agent, recipe and seed."""
+        """Return how the ids begin of all trainings on these very bars and costs, with this agent, recipe and seed."""
         market, span = self.market, self.span
         bars = [market.name, market.bars.digest(span, extra=False)]
         bars += [warm_up_digest(market, span, self.settings.window_bars) or ""]
@@ -82,23 +82,31 @@ class Training:
                 else:
                     say(f"Resuming after round {card.rounds_done - first_round} of {rounds}.")
 
-            model = None
-            while model is None:
-                if trainer.rounds_done < first_round + rounds:
-                    self._run_round(trainer, first_round)
-                if trainer.rounds_done >= first_round + rounds:
-                    model = self._save_model(trainer)
-                card = TrainingCard(
-                    **self._described(trainer),
-                    first_round=first_round,
-                    rounds_done=trainer.rounds_done,
-                    model_id=model.id if model else None,
+            def store(model_id: str | None) -> None:
+                done: dict[str, Any] = {
+                    "first_round": first_round,
+                    "rounds_done": trainer.rounds_done,
+                    "model_id": model_id,
+                }
+                shelf.add(
+                    self.market.name, training_id, TrainingCard(**self._described(trainer) | done), trainer.state()
                 )
-                shelf.add(self.market.name, training_id, card, trainer.state())
+
+            try:
+                for done in trainer.rounds(self.progress, first_round):
+                    if done < rounds:
+                        store(None)
+            except DivergedError as error:
+                kept = "Earlier models are unchanged"
+                if trainer.best:
+                    kept = f"The best checkpoint before that is saved as {self._save_model(trainer).id}"
+                raise DivergedError(f"{error} {kept}. Try a lower learning_rate.") from error
+            model = self._save_model(trainer)
+            store(model.id)
             return model
 
     def _stored(self) -> Entry | None:
-        """The training that this one continues. Settings are compared as read, since a release may add some."""
+        """Return the training that this one continues. Settings are compared as read, since a release may add some."""
         shelf, family = training_shelf(self.workspace), self._family
         for entry in reversed(shelf.entries(self.market.name)):
             if entry.id.startswith(family):
@@ -108,7 +116,7 @@ class Training:
         return None
 
     def _described(self, trainer: Trainer) -> dict[str, Any]:
-        """What the cards of a training and of its model both say."""
+        """Return what the cards of a training and of its model both say."""
         return {
             "agent": self.agent.name,
             "recipe": self.recipe,
@@ -138,22 +146,6 @@ class Training:
             say(f"Left out {counted(count, 'stored pass', 'stored passes')} made with {reason}.")
         return Trainer(market, self.span, self.agent, settings, stored.passes, self.seed, self.device)
 
-    def _run_round(self, trainer: Trainer, first_round: int) -> None:
-        settings, number = self.settings, trainer.rounds_done - first_round + 1
-        rounds = settings.rounds
-        try:
-            for updates in trainer.run_round():
-                status = f"round {number}/{rounds}"
-                if trainer.checkpoints and (profit := trainer.checkpoints[-1].validation_profit) is not None:
-                    status += f", validation {profit / checkpoint_accounts(len(trainer.validation)):+,.0f} an account"
-                done = updates - first_round * settings.round_updates
-                self.progress.advance(f"Training {self.agent.name}", done, rounds * settings.round_updates, status)
-        except DivergedError as error:
-            kept = "Earlier models are unchanged"
-            if trainer.best:
-                kept = f"The best checkpoint before that is saved as {self._save_model(trainer).id}"
-            raise DivergedError(f"{error} {kept}. Try a lower learning_rate.") from error
-
     def _save_model(self, trainer: Trainer) -> Model:
         market, best = self.market, trainer.best
         card = ModelCard(
@@ -173,7 +165,7 @@ class Training:
 
 
 def _lasting(settings: TrainingSettings) -> dict[str, Any]:
-    """The settings that a training cannot change on the way."""
+    """Return the settings that a training cannot change on the way."""
     return settings.model_dump(exclude={"rounds"})
 
 

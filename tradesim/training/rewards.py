@@ -8,12 +8,12 @@ import numpy as np
 from tradesim.account.actions import BUY_LOTS, LARGEST_VOLUME, SELL_LOTS
 from tradesim.account.layout import BALANCE, EQUITY, FLOATING, LOTS
 from tradesim.account.sizing import lot_worth, sizing
-from tradesim.arrays import Floats, Ints, Singles
-from tradesim.errors import TradesimError
-from tradesim.forecast.prospects import exact_costs, moves, units
+from tradesim.base.arrays import Floats, Ints, Singles
+from tradesim.base.errors import TradesimError
+from tradesim.base.own_code import Code
+from tradesim.base.plugins import blamed_on
 from tradesim.market.market import Market
-from tradesim.own_code import Code
-from tradesim.plugins import blamed_on
+from tradesim.training.forecast.prospects import exact_costs, moves, units
 from tradesim.training.interface import Interface
 
 _AMPLE_EDGES = 2

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from tradesim.account.actions import ActionRules
 from tradesim.account.observation import ACCOUNT_SIZE, LONG_LOTS, SHORT_LOTS
 from tradesim.account.sizing import lot_worth
-from tradesim.arrays import Singles
-from tradesim.forecast.forecaster import OUTLOOK_SIZE
-from tradesim.market.features import TIME_SIZE
+from tradesim.base.arrays import Singles
+from tradesim.features.volatility import volatility
+from tradesim.features.windows import TIME_SIZE
 from tradesim.market.market import Market
-from tradesim.market.volatility import volatility
+from tradesim.training.forecast.forecaster import OUTLOOK_SIZE
 from tradesim.training.settings import TrainingSettings
 
 INPUT_LIMIT = 5.0
@@ -39,7 +39,7 @@ class Scaler:
     """One number: a bar's usual gain or loss on the largest position, in money, on the deposit."""
 
     def features(self, values: Singles) -> Singles:
-        """An unknown value counts as the mean."""
+        """Standardise features. An unknown value counts as the mean."""
         return np.nan_to_num(_standardised(values, self.feature_mean, self.feature_spread), copy=False)
 
     def accounts(self, vectors: NDArray[Any]) -> Singles:

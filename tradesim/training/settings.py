@@ -8,14 +8,14 @@ from pydantic import Field
 
 from tradesim.account.actions import ActionRules
 from tradesim.account.layout import LONG, SHORT
-from tradesim.errors import TradesimError
-from tradesim.market.extra_features import ExtraFeature, check_extra_feature, extra_values
-from tradesim.market.features import FEATURE_SETS, Features, FeatureSetName, TimeInputs, compute_features
+from tradesim.base.errors import TradesimError
+from tradesim.base.own_code import Code, with_code
+from tradesim.base.settings import Settings
+from tradesim.evidence.trials.origins import split_origins
+from tradesim.features.extra import ExtraFeature, check_extra_feature, extra_values
+from tradesim.features.windows import FEATURE_SETS, Features, FeatureSetName, TimeInputs, compute_features
 from tradesim.market.market import Market
-from tradesim.own_code import Code, with_code
 from tradesim.replay.passes import MAX_PASS_BARS
-from tradesim.settings import Settings
-from tradesim.workspace.origins import split_origins
 
 MAX_PASSES = 10_000
 MAX_WINDOW_BARS = 500
@@ -86,12 +86,12 @@ class TrainingSettings(Settings):
 
     @classmethod
     def chosen(cls, values: Mapping[str, object], owner: str) -> Self:
-        """As ``checked``, but it runs the code that ``values`` name, so they must be the user's own."""
+        """Check settings and load the code that they name. They must therefore be the user's own."""
         return cls.checked(with_code(split_origins(values)[0]), owner)
 
     @property
     def risk_pct(self) -> float:
-        """The risk that sets the size, or 0 where lots are fixed."""
+        """Return the risk that sets the size, or 0 where lots are fixed."""
         return 0.0 if self.max_lots else float(self.risk or 0)
 
     def with_limits(self, limits: Mapping[str, object]) -> Self:
@@ -106,22 +106,22 @@ class TrainingSettings(Settings):
 
     @property
     def feature_names(self) -> tuple[str, ...]:
-        """What an agent sees of each bar, in order."""
+        """Return what an agent sees of each bar, in order."""
         return (*FEATURE_SETS[self.features].formulas, *map(str, self.extra_features))
 
     def market_features(self, market: Market, span: range) -> Features:
-        """Not scaled. The user's own are NaN where unknown."""
+        """Return the unscaled features. The user's own are NaN where unknown."""
         extra = [extra_values(feature, market.bars, span.stop) for feature in self.extra_features]
         return compute_features(market.bars, span, self.window_bars, self.time_inputs, self.features, extra)
 
     def checked_features(self, market: Market, span: range) -> Features:
-        """Those that are traded on: the user's own must pass the look-ahead check."""
+        """Return the features to trade on, once the user's own have passed the look-ahead check."""
         for feature in self.extra_features:
             check_extra_feature(feature, market.bars, span)
         return self.market_features(market, span)
 
     def action_rules(self, market: Market, span: range) -> ActionRules:
-        """They suit the bars just before ``span``, so that no bar within it has a say."""
+        """Return rules that suit the bars just before ``span``, so that no bar within it has a say."""
         symbol = market.symbol
         usual_lots, usual_stop = market.agent_limits(range(max(span.start - _RECENT_BARS, 0), max(span.start, 1)))
         suited = max(usual_lots * market.terms.deposit / REFERENCE_DEPOSIT, symbol.min_lots)
@@ -142,7 +142,7 @@ class TrainingSettings(Settings):
         return self.limiting(rules)
 
     def learning_span(self, span: range) -> range:
-        """The part of a training span before validation."""
+        """Return the part of a training span before validation."""
         return span[: len(span) - round(len(span) * self.validation_share)]
 
 

@@ -11,11 +11,10 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from tradesim.account.stepping import close_out_all
+from tradesim.base.errors import TradesimError
+from tradesim.base.progress import SILENT, Progress
 from tradesim.engines.batch import play
-from tradesim.errors import TradesimError
 from tradesim.market.market import Market
-from tradesim.progress import SILENT, Progress
-from tradesim.replay.memory import Memory
 from tradesim.replay.passes import Pass, pack, profitable, unpack
 from tradesim.training.acting import SharedPolicy
 from tradesim.training.agent import Actor, Agent, Task
@@ -23,6 +22,7 @@ from tradesim.training.collecting import fresh_passes, policy_passes
 from tradesim.training.devices import CPU, seeded, tuned_for
 from tradesim.training.inputs import Inputs
 from tradesim.training.interface import fit_interface
+from tradesim.training.memory import Memory
 from tradesim.training.policy import Policy
 from tradesim.training.rewards import Rewards
 from tradesim.training.settings import TrainingSettings
@@ -45,7 +45,7 @@ class DivergedError(TradesimError):
 
 
 def _starting_passes(stored: Sequence[Pass], learning: range, settings: TrainingSettings) -> tuple[list[Pass], int]:
-    """The stored passes to learn from, and how many more to play.
+    """Return the stored passes to learn from, and how many more to play.
 
     Passes on only a part of the span get only that part's share of the steps. Otherwise nearly every minibatch would
     come from those few bars, and they would be memorised.
@@ -99,14 +99,25 @@ class Trainer:
 
     @property
     def best(self) -> Checkpoint | None:
-        """The settled checkpoint that made the most on the validation bars; of equals, the latest."""
+        """Return the settled checkpoint that made the most on the validation bars; of equals, the latest."""
         settled = [point for point in self.checkpoints if point.updates >= self._settings.settling_updates]
         return max(reversed(settled or self.checkpoints), key=lambda point: point.validation_profit or 0, default=None)
 
     @property
     def policy(self) -> Policy:
-        """The best checkpoint so far."""
+        """Return the best checkpoint so far."""
         return Policy(**vars(self.interface), actor=self.best_actor)
+
+    def rounds(self, progress: Progress = SILENT, first_round: int = 0) -> Iterator[int]:
+        """Run the rounds that are left of a training begun after ``first_round``, and yield the count after each."""
+        rounds, each = self._settings.rounds, self._settings.round_updates
+        while (done := self.rounds_done - first_round) < rounds:
+            for updates in self.run_round():
+                status = f"round {done + 1}/{rounds}"
+                if self.checkpoints and (profit := self.checkpoints[-1].validation_profit) is not None:
+                    status += f", validation {profit / checkpoint_accounts(len(self.validation)):+,.0f} an account"
+                progress.advance(f"Training {self._agent.name}", updates - first_round * each, rounds * each, status)
+            yield done + 1
 
     def run_round(self) -> Iterator[int]:
         """Collect, then learn, yielding the count of updates so far after each one."""
@@ -158,7 +169,7 @@ class Trainer:
 
     @torch.inference_mode()
     def _profit(self, actor: Actor, span: range) -> float:
-        """The mean policy's net profit."""
+        """Return the mean policy's net profit."""
         accounts = checkpoint_accounts(len(span))
         bars = len(span) // accounts
         starts = span.stop - bars * np.arange(1, accounts + 1)
@@ -172,7 +183,7 @@ class Trainer:
         return {"learner": self.learner, "averaged": self._averaged, "best": self.best_actor}
 
     def state(self) -> dict[str, NDArray[Any]]:
-        """All but ``rounds_done`` and ``checkpoints`` that the next round needs."""
+        """Return all but ``rounds_done`` and ``checkpoints`` that the next round needs."""
         moments = self.updater.optimiser.state_dict()["state"]
         groups = {name: weights_of(module.state_dict()) for name, module in self._modules().items()}
         groups["optimiser"] = ungrouped({str(index): weights_of(values) for index, values in moments.items()})
@@ -202,9 +213,7 @@ def train_policy(
     device: torch.device,
     progress: Progress = SILENT,
 ) -> Policy:
-    """A whole training that reads and stores nothing, as a study's jobs need."""
+    """Train a policy, reading and storing nothing, as a study's jobs need."""
     trainer = Trainer(market, span, agent, settings, [], seed, device)
-    for _ in range(settings.rounds):
-        for updates in trainer.run_round():
-            progress.advance(f"Training {agent.name}, seed {seed}", updates, settings.rounds * settings.round_updates)
+    list(trainer.rounds(progress))
     return trainer.policy

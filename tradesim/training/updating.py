@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 from torch.optim import Optimizer
 
-from tradesim.replay.memory import Memory
 from tradesim.training.agent import Learner
 from tradesim.training.devices import forked_random
+from tradesim.training.memory import Memory
 
 Update = Callable[[], None]
 Capture = Callable[[Update, Optimizer, torch.device], Update]
@@ -29,7 +29,10 @@ class Updater:
         self._learner, self._device = learner, device
 
     def updates(self, memory: Memory, batch_size: int) -> Iterator[None]:
-        """Each ``next`` learns from one minibatch. A graph is tied to one memory, so every call captures anew."""
+        """Yield after each update.
+
+        Each ``next`` learns from one minibatch. A graph is tied to one memory, so every call captures anew.
+        """
 
         def eager() -> None:
             self._learner.update(memory.sample(batch_size), self.optimiser)
@@ -50,7 +53,10 @@ class Updater:
             yield
 
     def _checked_replay(self, eager: Update, capture: Capture) -> Update:
-        """Whether this succeeds or not, the learner and the random numbers are left as they were."""
+        """Return a replay that matches the eager update.
+
+        Whether this succeeds or not, the learner and the random numbers are left as they were.
+        """
         moments = [value for values in self.optimiser.state.values() for value in values.values()]
         state: list[Tensor] = [*self._learner.state_dict().values(), *moments]
         before = [tensor.clone() for tensor in state]
@@ -78,7 +84,7 @@ class Updater:
 
 
 def _agree(before: Tensor, expected: Tensor, found: Tensor) -> bool:
-    """Judged against the change, since an update moves weights so little that doing nothing would look close."""
+    """Compare two updates against their change, since weights move so little that doing nothing would look close."""
     miss, change, size = (part.double().square().sum().sqrt() for part in (found - expected, expected - before, before))
     return bool(miss <= _STEP_TOLERANCE * change + _ROUNDING * size)
 
@@ -105,11 +111,14 @@ def cuda_graph(update: Update, optimiser: Optimizer, device: torch.device) -> Up
 
 @cache
 def _capture_stream(device: torch.device) -> torch.cuda.Stream:
-    """Kept, because every new stream holds a cuBLAS workspace for good."""
+    """Return the device's one stream for capturing, since every new one holds a cuBLAS workspace for good."""
     return torch.cuda.Stream(device)  # type: ignore[no-untyped-call]
 
 
 def _mark_capturable(optimiser: Optimizer, capturable: bool) -> None:
-    """A fused optimiser works alike either way, but refuses a capture without the mark and warns outside one."""
+    """Mark an optimiser for capture.
+
+    A fused optimiser works alike either way, but refuses a capture without the mark and warns outside one.
+    """
     for group in optimiser.param_groups:
         group["capturable"] = capturable

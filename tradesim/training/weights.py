@@ -7,7 +7,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-Arrays = dict[str, NDArray[Any]]
+from tradesim.base.arrays import Arrays
 
 
 def weights_of(tensors: Mapping[str, Tensor]) -> Arrays:
@@ -19,7 +19,7 @@ def load_weights(module: nn.Module, arrays: Mapping[str, NDArray[Any]]) -> None:
 
 
 def ungrouped(groups: Mapping[str, Arrays]) -> Arrays:
-    """``{"a": {"b": x}}`` as ``{"a.b": x}``."""
+    """Return ``{"a": {"b": x}}`` as ``{"a.b": x}``."""
     return {f"{group}.{name}": array for group, arrays in groups.items() for name, array in arrays.items()}
 
 

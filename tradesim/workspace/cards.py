@@ -4,10 +4,11 @@ from typing import Any
 
 from pydantic import model_validator
 
+from tradesim.account.run import Drawdown
+from tradesim.base.settings import Settings
+from tradesim.evidence.backtest import ModelUsed
 from tradesim.evidence.finding import Finding
 from tradesim.evidence.record import Evidence
-from tradesim.results import Drawdown, ModelUsed
-from tradesim.settings import Settings
 from tradesim.workspace.folder import Shelf, Workspace
 
 DEFAULT_KEPT_PASSES = 500

@@ -15,14 +15,14 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from tradesim.errors import TradesimError
-from tradesim.files import write_atomically
-from tradesim.settings import Settings
+from tradesim.base.arrays import Arrays
+from tradesim.base.errors import TradesimError
+from tradesim.base.files import write_atomically
+from tradesim.base.settings import Settings
 
 FORMAT_VERSION = 2
 SUFFIX = ".safetensors"
 
-Arrays = dict[str, NDArray[Any]]
 Card = TypeVar("Card", bound=Settings)
 
 
@@ -40,7 +40,7 @@ def checksum(card: object, arrays: Mapping[str, NDArray[Any]]) -> str:
 
 
 def contiguous(arrays: Mapping[str, NDArray[Any]]) -> Arrays:
-    """safetensors would store a view's memory in the wrong order without a word."""
+    """Return arrays in C order. safetensors would store a view's memory in the wrong order without a word."""
     return {name: np.asarray(array, order="C") for name, array in arrays.items()}
 
 
@@ -52,7 +52,7 @@ def write(path: Path, kind: str, card: Settings, arrays: Mapping[str, NDArray[An
 
 
 def read_card(path: Path, kind: str, card_type: type[Card]) -> Card:
-    """The card alone, which is quick whatever the file's size."""
+    """Return the card alone, which is quick whatever the file's size."""
     with _opened(path, kind) as (label, _):
         return card_type.model_validate(label["card"])
 

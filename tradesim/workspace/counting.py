@@ -4,12 +4,12 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from tradesim.market.bars import format_time
+from tradesim.data.bars import format_time
+from tradesim.evidence.backtest import Backtest
+from tradesim.evidence.trials.origins import Origin, picked_values
+from tradesim.evidence.trials.prices import Stretch
 from tradesim.market.market import Market
-from tradesim.results import Backtest
 from tradesim.workspace.folder import Workspace
-from tradesim.workspace.origins import Origin, picked_values
-from tradesim.workspace.prices import Stretch
 from tradesim.workspace.results import save_result
 from tradesim.workspace.trials import Pick, TrialLog
 

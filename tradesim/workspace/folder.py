@@ -14,11 +14,12 @@ from typing import Any, Generic
 from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 
-from tradesim.errors import TradesimError
-from tradesim.files import PARTIAL_PATTERN
-from tradesim.settings import Settings
+from tradesim.base.arrays import Arrays
+from tradesim.base.errors import TradesimError
+from tradesim.base.files import PARTIAL_PATTERN
+from tradesim.base.settings import Settings
 from tradesim.workspace import container
-from tradesim.workspace.container import SUFFIX, Arrays, Card
+from tradesim.workspace.container import SUFFIX, Card
 
 DEFAULT_FOLDER = "tradesim-workspace"
 _FILE_NAME = re.compile(rf"(?!\.)(?:(\d+)-)?(.+){re.escape(SUFFIX)}")
@@ -126,7 +127,7 @@ class Shelf(Generic[Card]):
 
 
 def content_id(prefix: str, card: Settings, arrays: Mapping[str, NDArray[Any]]) -> str:
-    """The same contents always get the same id."""
+    """Return an id that the same contents always get."""
     return f"{prefix}-{container.checksum(card.model_dump(mode='json'), container.contiguous(arrays))}"
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from tradesim.errors import TradesimError
+from tradesim.base.errors import TradesimError
 from tradesim.workspace.cards import model_shelf, training_shelf
 from tradesim.workspace.folder import Shelf, Workspace
 

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from tradesim.errors import TradesimError
-from tradesim.results import Backtest, Candles, Deals, Run, TicketDetails
+from tradesim.account.run import Deals, Run, TicketDetails
+from tradesim.base.errors import TradesimError
+from tradesim.evidence.backtest import Backtest, Candles
 from tradesim.workspace.cards import ResultCard, result_shelf
 from tradesim.workspace.folder import Entry, Workspace, content_id
 
@@ -24,13 +25,13 @@ def _picked(source: object, names: Iterable[str], prefix: str = "") -> dict[str,
 
 
 def save_result(workspace: Workspace, backtest: Backtest) -> str:
-    """Returns its id. The same test run twice is stored once."""
+    """Store a test and return its id. The same test run twice is stored once."""
     run, deals = backtest.run, backtest.run.deals
     card = ResultCard(
         **_picked(backtest, _CONTEXT),
         **_picked(run, _RUN_TOTALS),
         deposit=deals.deposit,
-        net_profit=round(float(run.balance[-1]) - deals.deposit, 2),
+        net_profit=run.net_profit,
         first_time=deals.deposit_time,
         end_time=int(run.time[-1]) + run.timeframe_seconds,
     )

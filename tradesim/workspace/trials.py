@@ -12,15 +12,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tradesim.errors import TradesimError
-from tradesim.results import Backtest
-from tradesim.settings import Settings
-from tradesim.workspace.behaviour import Sketches, compare_sketches, sketch_of, sketches_over
+from tradesim.base.arrays import Arrays
+from tradesim.base.errors import TradesimError
+from tradesim.base.settings import Settings
+from tradesim.evidence.backtest import Backtest
+from tradesim.evidence.trials.behaviour import Sketches, compare_sketches, sketch_of, sketches_over
+from tradesim.evidence.trials.origins import Origin, picked_values
+from tradesim.evidence.trials.prices import UNKNOWN_PRICES, PriceRanges, Stretch
 from tradesim.workspace.cards import JobCard, job_shelf, result_shelf
-from tradesim.workspace.container import Arrays
 from tradesim.workspace.folder import Entry, Shelf, Workspace, content_id
-from tradesim.workspace.origins import Origin, picked_values
-from tradesim.workspace.prices import UNKNOWN_PRICES, PriceRanges, Stretch
 from tradesim.workspace.results import read_result
 
 TUNING = "tuning"
@@ -51,7 +51,7 @@ class TrialsCard(Settings):
 
 
 @dataclass(frozen=True, eq=False)
-class Record:
+class TrialRecord:
     bars: Stretch
     trial_ids: list[str]
     sketches: Sketches | None = None
@@ -87,7 +87,7 @@ class TrialLog:
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace, self._shelf = workspace, Shelf(workspace, "trials", TrialsCard)
-        self.records: dict[str, Record] = {}
+        self.records: dict[str, TrialRecord] = {}
         self.damaged: dict[str, Entry] = {}
         self._stretches: dict[tuple[object, ...], Stretch] = {}
         with workspace.unchanging():
@@ -98,13 +98,13 @@ class TrialLog:
                     self.damaged[entry.id] = entry
             self._adopt_unrecorded()
 
-    def _unpacked(self, card: TrialsCard, arrays: Arrays) -> Record:
+    def _unpacked(self, card: TrialsCard, arrays: Arrays) -> TrialRecord:
         prices = PriceRanges(arrays["days"], arrays["low"], arrays["high"])
         bars = self._shared(Stretch(card.symbol, card.first_time, card.end_time, prices))
         sketches = None
         if "sketches" in arrays:
             sketches = Sketches(card.first_time, card.end_time, arrays["holding"], arrays["sketches"])
-        return Record(bars, card.trial_ids, sketches, card.more_trials, card.picks)
+        return TrialRecord(bars, card.trial_ids, sketches, card.more_trials, card.picks)
 
     def _shared(self, bars: Stretch) -> Stretch:
         """Return one object for equal bars, so that they are held and compared once."""
@@ -129,7 +129,7 @@ class TrialLog:
             with suppress(TradesimError):  # A workspace that cannot be written is still counted.
                 self.add(entry.market, entry.id, record)
 
-    def add(self, market: str, record_id: str, record: Record) -> None:
+    def add(self, market: str, record_id: str, record: TrialRecord) -> None:
         self.records[record_id] = replace(record, bars=self._shared(record.bars))
         self.damaged.pop(record_id, None)
         self._shelf.add(market, record_id, *record.packed())
@@ -139,15 +139,15 @@ class TrialLog:
         for origin in origins:
             if origin.id not in self.records:
                 pick = Pick(trader=origin.trader, values=origin.picked, trial_id=origin.id)
-                record = Record(origin.bars, [origin.id], more_trials=origin.trials - 1, picks=[pick])
+                record = TrialRecord(origin.bars, [origin.id], more_trials=origin.trials - 1, picks=[pick])
                 with suppress(TradesimError):  # Storing the result will say so.
                     self.add(market, origin.id, record)
 
-    def record_of(self, tested: Backtest) -> Record:
+    def record_of(self, tested: Backtest) -> TrialRecord:
         """Return a backtest's record, without adding it."""
         run, bars = tested.run, bars_of(tested)
         sketches = sketches_over(run.time, run.timeframe_seconds, [sketch_of(run, tested.candles)])
-        return Record(bars, self.identify(bars, sketches), sketches)
+        return TrialRecord(bars, self.identify(bars, sketches), sketches)
 
     def identify(self, bars: Stretch, sketches: Sketches, labels: Sequence[str] = ()) -> list[str]:
         """Return the id of each sketch's trial. ``labels`` tell apart those whose positions are unknown.
@@ -180,7 +180,7 @@ class TrialLog:
         stacks = [replace(span[0][0], rows=np.vstack([one.rows for one, _ in span])) for span in spans.values()]
         return stacks, [trial_id for span in spans.values() for _, ids in span for trial_id in ids]
 
-    def _sharing(self, bars: Stretch) -> Iterator[Record]:
+    def _sharing(self, bars: Stretch) -> Iterator[TrialRecord]:
         shared = {one for one in self._stretches.values() if one.shares_bars(bars)}
         return (record for record in self.records.values() if record.bars in shared)
 
@@ -207,9 +207,9 @@ def _symbol(entry: Entry) -> str:
     return entry.market.rpartition("-")[0]
 
 
-def _old_tuning(entry: Entry, card: JobCard) -> Record:
+def _old_tuning(entry: Entry, card: JobCard) -> TrialRecord:
     """Return the record of a tuning that was kept among the jobs, with neither prices nor positions."""
     values, trader = card.values, card.name.removeprefix("the record of tuning ")
     bars = Stretch(_symbol(entry), values["first_time"], values["end_time"], UNKNOWN_PRICES)
     picks = [Pick(trader=trader, values=picked_values(one)) for one in values["picked"]]
-    return Record(bars, values["trials"], picks=picks)
+    return TrialRecord(bars, values["trials"], picks=picks)

@@ -3,6 +3,6 @@
 from tradesim.engines.cerebro.broker import Broker
 from tradesim.engines.cerebro.feed import Feed
 from tradesim.engines.cerebro.internals import parameters_of
-from tradesim.engines.cerebro.running import check_parameters, play_strategy, run_strategy
+from tradesim.engines.cerebro.running import check_parameters, run_strategy
 
-__all__ = ["Broker", "Feed", "check_parameters", "parameters_of", "play_strategy", "run_strategy"]
+__all__ = ["Broker", "Feed", "check_parameters", "parameters_of", "run_strategy"]

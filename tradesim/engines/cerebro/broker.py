@@ -2,7 +2,6 @@
 
 import math
 from collections import defaultdict
-from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -11,9 +10,13 @@ import backtrader as bt
 from tradesim.account.actions import ActionRules
 from tradesim.account.books import read_run
 from tradesim.account.layout import LONG, SHORT, TOO_SMALL
+from tradesim.account.run import Run
 from tradesim.account.stepping import close_out_all
+from tradesim.base.errors import TradesimError
+from tradesim.base.progress import Progress, report_bars
+from tradesim.data.bars import DAY
 from tradesim.engines.cerebro import internals
-from tradesim.engines.cerebro.desk import AgentDesk, Desk
+from tradesim.engines.cerebro.account import Account, AgentAccount
 from tradesim.engines.cerebro.feed import Feed
 from tradesim.engines.cerebro.ledger import Ledger
 from tradesim.engines.cerebro.loop import drive, overrides
@@ -21,11 +24,8 @@ from tradesim.engines.cerebro.matching import Matcher
 from tradesim.engines.cerebro.orders import Decision, OrderBook, Working, working_of
 from tradesim.engines.cerebro.refusals import RefusedCalls, traded_feed
 from tradesim.engines.cerebro.sight import HoldsLaterBars
-from tradesim.errors import TradesimError
-from tradesim.market.bars import DAY
 from tradesim.market.market import Market
 from tradesim.market.terms import Terms
-from tradesim.results import Run
 
 _ORDER_FIELDS = ("price", "exectype", "valid", "tradeid", "trailamount", "trailpercent", "parent", "transmit")
 _SAME_STAMP = 1e-9
@@ -48,17 +48,17 @@ class Broker(RefusedCalls, bt.BrokerBase):  # type: ignore[misc]
     feed: Feed
     market = HoldsLaterBars[Market]()
 
-    def __init__(self, market: Market) -> None:
+    def __init__(self, market: Market, progress: Progress | None = None) -> None:
         super().__init__()
         if self.p.notdefault("commission"):
             self.setcommission()
         self.market = self._fills_on = market
-        self._last_bar = math.inf
+        self._progress, self._last_bar = progress, math.inf
         self.startingcash = market.terms.deposit
         self.positions: dict[object, bt.Position] = defaultdict(bt.Position)
         self.closed_out = False
         self._running = False
-        self._desk: Desk | None = None
+        self._account: Account | None = None
 
     # Setting up
 
@@ -73,7 +73,7 @@ class Broker(RefusedCalls, bt.BrokerBase):  # type: ignore[misc]
         if self._running:
             raise TradesimError("broker.setcash cannot be called by a strategy. Set the deposit before the run.")
         self.startingcash = Terms.checked({"deposit": cash}, "broker.setcash").deposit
-        self._desk = None
+        self._account = None
 
     set_cash = setcash
 
@@ -88,25 +88,25 @@ class Broker(RefusedCalls, bt.BrokerBase):  # type: ignore[misc]
         self.order_count = self._too_small_count = self._bars_seen = 0
         self.decisions: list[Decision] = []
         self._agent: bt.Strategy | None = None
-        self._open(Desk(self._funded_market(), self.feed.span))
+        self._open(Account(self._funded_market(), self.feed.span))
 
-    def follow(self, agent: bt.Strategy, rules: ActionRules) -> AgentDesk:
+    def follow(self, agent: bt.Strategy, rules: ActionRules) -> AgentAccount:
         """Hand the account to an agent, whose action then takes the place of orders. Call it from ``start``."""
         if self._agent is not None:
             raise TradesimError("One account can follow only one agent.")
-        desk = AgentDesk(self._funded_market(), self.feed.span, rules)
-        self._open(desk)
-        self._agent, self._play_action = agent, desk.play_action
+        account = AgentAccount(self._funded_market(), self.feed.span, rules)
+        self._open(account)
+        self._agent, self._play_action = agent, account.play_action
         # An agent deals on most bars, and an order object costs more than its policy does.
         self._tells_agent = internals.is_watched(agent) or overrides(agent, "notify_order", "notify_trade")
-        return desk
+        return account
 
     def _funded_market(self) -> Market:
-        return replace(self._fills_on, terms=self._fills_on.terms.model_copy(update={"deposit": self.startingcash}))
+        return self._fills_on.funded(self.startingcash)
 
-    def _open(self, desk: Desk) -> None:
-        self._desk = desk
-        self.ledger = Ledger(desk, self.feed)
+    def _open(self, account: Account) -> None:
+        self._account = account
+        self.ledger = Ledger(account, self.feed)
         self._orders = OrderBook(self.ledger.notify, partial(self._note, "move"))
         self.matcher = Matcher(self._orders, self.ledger)
         self.positions = defaultdict(bt.Position, {self.feed: self.ledger.position})
@@ -136,8 +136,10 @@ class Broker(RefusedCalls, bt.BrokerBase):  # type: ignore[misc]
             bar = feed.span.start + bars_seen - feed.warm_up - 1
             self._orders.begin_bar(feed.lines.datetime[0])
             self.matcher.play_bar(bar, self._due_at_close(bar) if self._orders.at_close else [])
-        elif ledger.desk.kernel.play_bar() != ledger.deals_told:
+        elif ledger.account.kernel.play_bar() != ledger.deals_told:
             ledger.tell_unordered()
+        if self._progress:
+            report_bars(self._progress, bars_seen, feed.bar_count)
         if bars_seen > self._last_bar:
             raise ReplayEnded
         if bars_seen == feed.bar_count:
@@ -154,7 +156,7 @@ class Broker(RefusedCalls, bt.BrokerBase):  # type: ignore[misc]
     def close_out(self) -> None:
         """Close what is open at the last close, so that the trades add up to the change in equity."""
         self.closed_out = True
-        close_out_all(self.ledger.desk.book)
+        close_out_all(self.ledger.account.book)
         if self._agent is None or self._tells_agent:
             self.ledger.tell_unordered(self._agent)
             self.ledger.close_offsetting_trades()
@@ -163,20 +165,20 @@ class Broker(RefusedCalls, bt.BrokerBase):  # type: ignore[misc]
         notifications = self.ledger.notifications
         return notifications.popleft() if notifications else None
 
-    def result(self) -> Run:
-        """The record of the latest run."""
-        if self._desk is None or not self.closed_out:
+    def result(self, *, allow_tiny_orders: bool = False) -> Run:
+        """Return the record of the latest run. Orders that all round to nothing are usually a mistake."""
+        if self._account is None or not self.closed_out:
             raise TradesimError("There is no result until cerebro.run() has finished in this process.")
         if self._bars_seen <= self.feed.warm_up:
             raise TradesimError("The run was stopped before its first bar.")
-        if self.order_count and self._too_small_count == self.order_count:
+        if self.order_count and self._too_small_count == self.order_count and not allow_tiny_orders:
             symbol = self.market.symbol
             raise TradesimError(
                 f"Every order was below the smallest lot. A Backtrader size is in units, not lots: one lot of "
                 f"{symbol.name} is size={symbol.contract_size:.10g}, and the smallest order is "
                 f"size={symbol.min_lots * symbol.contract_size:.10g}."
             )
-        return read_run(self.market, self._desk.book)
+        return read_run(self.market, self._account.book)
 
     # Orders
 
@@ -188,21 +190,21 @@ class Broker(RefusedCalls, bt.BrokerBase):  # type: ignore[misc]
 
     def _place(self, side: int, owner: bt.Strategy, data: bt.DataBase, size: float, terms: dict[str, Any]) -> bt.Order:
         self._check_order(data, size, terms.get("exectype"))
-        desk = self.ledger.desk
-        volume, rival = desk.volume(min(size, _HUGE_SIZE)), terms.pop("oco", None)
+        account = self.ledger.account
+        volume, rival = account.volume(min(size, _HUGE_SIZE)), terms.pop("oco", None)
         fields = {name: terms.pop(name) for name in _ORDER_FIELDS if name in terms}
         order = (bt.BuyOrder if side == LONG else bt.SellOrder)(
-            owner=owner, data=data, size=desk.units(volume) or size, pricelimit=terms.pop("plimit", None), **fields
+            owner=owner, data=data, size=account.units(volume) or size, pricelimit=terms.pop("plimit", None), **fields
         )
         order.addinfo(**terms)
         parent = None if order.parent is None else working_of(order.parent)
-        order.working = working = Working(order, side, volume, desk.points_per_unit, parent)
+        order.working = working = Working(order, side, volume, account.points_per_unit, parent)
         orphaned = parent is not None and not (parent.order.alive() or parent.order.status == order.Completed)
         self.order_count += not orphaned
         if orphaned or not volume:
             if not orphaned:
                 self._too_small_count += 1
-                desk.account["refusals"][TOO_SMALL] += 1
+                account.state["refusals"][TOO_SMALL] += 1
             order.reject()
             self.ledger.notify(order)
             if parent:  # An entry must not go out without one of its exits.
@@ -257,25 +259,25 @@ class Broker(RefusedCalls, bt.BrokerBase):  # type: ignore[misc]
     # The account
 
     def getcash(self) -> float:
-        """The balance less the margin in use."""
-        if self._desk is None:
+        """Return the balance less the margin in use."""
+        if self._account is None:
             return self.startingcash
-        account = self._desk.account
-        return (float(account["balance"]) - float(account["margin"])) / 100
+        state = self._account.state
+        return (float(state["balance"]) - float(state["margin"])) / 100
 
     def getvalue(self, datas: list[bt.DataBase] | None = None, mkt: bool = False, lever: bool = False) -> float:
-        """The equity. With ``datas`` or ``mkt``, the position's full worth, negative when short."""
+        """Return the equity. With ``datas`` or ``mkt``, the position's full worth, negative when short."""
         if datas or mkt:
             size = sum(self.getposition(data).size for data in datas or [self.feed])
             return self.ledger.valuation.getvaluesize(size, self.feed.lines.close[0])
-        return self.startingcash if self._desk is None else round(float(self._desk.account["equity"])) / 100
+        return self.startingcash if self._account is None else round(float(self._account.state["equity"])) / 100
 
     get_cash, get_value = getcash, getvalue
     cash = property(getcash, setcash)
 
     def getposition(self, data: bt.DataBase) -> bt.Position:
-        if self._desk and self._agent is not None and not self._tells_agent:
-            account, volume = self._desk.account, int(self._desk.account["volume"])
-            price = int(account["cost"]) / (volume or 1) / self._desk.points_per_unit
-            self.ledger.position.set(self._desk.units(self._desk.side * volume), price)
+        if self._account and self._agent is not None and not self._tells_agent:
+            state, volume = self._account.state, int(self._account.state["volume"])
+            price = int(state["cost"]) / (volume or 1) / self._account.points_per_unit
+            self.ledger.position.set(self._account.units(self._account.side * volume), price)
         return self.positions[data]

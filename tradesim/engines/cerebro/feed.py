@@ -5,12 +5,12 @@ import math
 import backtrader as bt
 import numpy as np
 
-from tradesim.arrays import Floats
+from tradesim.base.arrays import Floats
+from tradesim.base.errors import TradesimError
+from tradesim.data.bars import DAY, MINUTE, WEEK
 from tradesim.engines.cerebro.internals import FeedBase, is_filtered
 from tradesim.engines.cerebro.lines import GuardedLine, WatchedLine
 from tradesim.engines.cerebro.sight import HoldsLaterBars
-from tradesim.errors import TradesimError
-from tradesim.market.bars import DAY, MINUTE, WEEK
 from tradesim.market.market import Market
 
 _ORDINAL_OF_1970 = 719_163

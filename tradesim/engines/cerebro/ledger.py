@@ -7,13 +7,13 @@ from typing import Any
 import backtrader as bt
 
 from tradesim.account.layout import END, REASONS
-from tradesim.arrays import Records
-from tradesim.engines.cerebro.desk import Desk
+from tradesim.base.arrays import Records
+from tradesim.engines.cerebro.account import Account
 from tradesim.engines.cerebro.internals import CommissionBase
 
 
 def _shallow_copy(original: Any) -> Any:
-    """``copy.copy`` at a fifth of its cost. An order is copied for each of its notifications."""
+    """Copy as ``copy.copy`` does, at a fifth of its cost. An order is copied for each of its notifications."""
     twin = object.__new__(type(original))
     twin.__dict__.update(original.__dict__)
     return twin
@@ -22,12 +22,12 @@ def _shallow_copy(original: Any) -> Any:
 class Valuation(CommissionBase):
     """What sizers and ``order_target_*`` ask about a position: its full worth in the account's currency."""
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, account: Account) -> None:
         super().__init__()
-        self._desk = desk
+        self._account = account
 
     def getvaluesize(self, size: float, price: float) -> float:
-        return size * price * self._desk.rate(price) if size else 0.0
+        return size * price * self._account.rate(price) if size else 0.0
 
     def getoperationcost(self, size: float, price: float) -> float:
         return self.getvaluesize(abs(size), price)
@@ -40,13 +40,13 @@ class Valuation(CommissionBase):
         return cash / self.getvaluesize(1, price)
 
     def get_margin(self, price: float) -> float:
-        return self.getvaluesize(1, price) / self._desk.market.terms.leverage
+        return self.getvaluesize(1, price) / self._account.market.terms.leverage
 
     def profitandloss(self, size: float, price: float, newprice: float) -> float:
-        return size * (newprice - price) * self._desk.rate(newprice) if size else 0.0
+        return size * (newprice - price) * self._account.rate(newprice) if size else 0.0
 
     def commission_on(self, size: float, price: float) -> float:
-        market = self._desk.market
+        market = self._account.market
         by_the_lot = abs(size) / market.symbol.contract_size * market.terms.commission
         return by_the_lot + self.getoperationcost(size, price) * market.commission_pct / 100
 
@@ -73,13 +73,13 @@ class _Holding:
 
 
 class Ledger:
-    def __init__(self, desk: Desk, feed: bt.DataBase) -> None:
-        self.desk, self.feed = desk, feed
+    def __init__(self, account: Account, feed: bt.DataBase) -> None:
+        self.account, self.feed = account, feed
         self.position = bt.Position()
-        self.valuation = Valuation(desk)
+        self.valuation = Valuation(account)
         self.notifications: deque[bt.Order] = deque()
         self.deals_told = 0
-        self._settled = _Settled(desk)
+        self._settled = _Settled(account)
         self._holdings: dict[object, _Holding] = {}
         self._volume = 0
         self._untold_cents = 0
@@ -92,7 +92,7 @@ class Ledger:
         self.notifications.append(notice)
 
     def new_deals(self) -> Records:
-        deals = self.desk.deals_from(self.deals_told)
+        deals = self.account.deals_from(self.deals_told)
         self.deals_told += len(deals)
         return deals
 
@@ -128,23 +128,23 @@ class Ledger:
         """End trades under different ``tradeid``s that add up to no position, and so had no deal to end them."""
         for held in list(self._holdings.values()):
             order = self._order(held.owner, held.tradeid, -held.volume, REASONS[END])
-            self._execute(order, -held.volume, int(self.desk.account["bid"]), 0, 0, True)
+            self._execute(order, -held.volume, int(self.account.state["bid"]), 0, 0, True)
 
     def _order(self, owner: bt.Strategy | None, tradeid: object, volume: int, reason: str) -> bt.Order:
         kind = bt.BuyOrder if volume > 0 else bt.SellOrder
-        order = kind(owner=owner, data=self.feed, size=self.desk.units(abs(volume)), tradeid=tradeid)
+        order = kind(owner=owner, data=self.feed, size=self.account.units(abs(volume)), tradeid=tradeid)
         order.addinfo(reason=reason)
         return order
 
     def _execute(
         self, order: bt.Order, volume: int, points: int, exit_costs: int, entry_costs: int, complete: bool
     ) -> None:
-        desk, price = self.desk, points / self.desk.points_per_unit
+        account, price = self.account, points / self.account.points_per_unit
         key = (id(order.owner), order.tradeid)
         held = self._holdings.setdefault(key, _Holding(order.owner, order.tradeid))
         closing = 0 if held.volume * volume >= 0 else volume if abs(volume) < abs(held.volume) else -held.volume
-        closed = -held.size if closing == -held.volume else desk.units(closing)
-        opened = desk.units(volume - closing)
+        closed = -held.size if closing == -held.volume else account.units(closing)
+        opened = account.units(volume - closing)
 
         # A trade counts from its average price and the account from each ticket's. They meet when the last one ends.
         if closing == -held.volume and len(self._holdings) == 1:
@@ -163,11 +163,11 @@ class Ledger:
             exit_costs, entry_costs = (exit_costs + entry_costs, 0) if closed else (0, exit_costs + entry_costs)
 
         self._volume += volume
-        position, size = self.position, desk.units(self._volume)
+        position, size = self.position, account.units(self._volume)
         position.update(size - position.size, price, self.feed.datetime.datetime())
         position.size = size
         order.execute(
-            *(self.feed.datetime[0], desk.units(volume), price),
+            *(self.feed.datetime[0], account.units(volume), price),
             *(closed, closed_value, exit_costs / 100),
             *(opened, self.valuation.getvaluesize(opened, price), entry_costs / 100),
             *(None, profit_cents / 100, position.size, position.price),

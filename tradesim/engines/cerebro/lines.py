@@ -13,9 +13,9 @@ from typing import Any
 
 import backtrader as bt
 
+from tradesim.base.errors import TradesimError
 from tradesim.engines.cerebro import internals
 from tradesim.engines.cerebro.sight import HoldsLaterBars, note_whole_arrays
-from tradesim.errors import TradesimError
 
 
 def future_read(how: str) -> TradesimError:
@@ -116,14 +116,14 @@ def guarded(lines: Iterable[Any], cursor: Cursor | None = None, *, watched: bool
 
 
 def indicators_of(owner: Any) -> Iterator[Any]:
-    """Every indicator and line operation that ``owner`` built, however deeply nested."""
+    """Yield every indicator and line operation that ``owner`` built, however deeply nested."""
     for indicator in owner.getindicators():
         yield indicator
         yield from indicators_of(indicator)
 
 
 def can_be_precomputed(indicators: list[Any]) -> bool:
-    """Whether the indicators can be worked out for all bars beforehand without a later bar shaping an earlier value.
+    """Tell whether the indicators can be worked out for all bars beforehand without a later bar shaping an earlier value.
 
     One written as a ``next`` method may repaint earlier bars, as fractals and zigzags do, and Ichimoku's lagging span
     is the close shifted back. Worked out bar by bar, they show only what was known at the time.

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tradesim.base.errors import LookAhead
+from tradesim.base.opened_files import standing_in
+from tradesim.data.bars import format_time
 from tradesim.engines.cerebro.feed import Feed
 from tradesim.engines.cerebro.orders import Decision
 from tradesim.engines.cerebro.withholding import BarFile, market_known_to
-from tradesim.errors import LookAhead
-from tradesim.market.bars import format_time
 from tradesim.market.market import Market
-from tradesim.opened_files import standing_in
 
 _STRETCHES = (3.0, 1 / 3)
 _STRETCHES_TO_FIND_THE_FIRST = (*_STRETCHES, 20.0, -20.0)

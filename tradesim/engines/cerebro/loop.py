@@ -7,6 +7,8 @@ from typing import Any, Protocol
 
 import backtrader as bt
 
+from tradesim.base.errors import TradesimError
+from tradesim.base.text import counted
 from tradesim.engines.cerebro import internals
 from tradesim.engines.cerebro.feed import Feed
 from tradesim.engines.cerebro.ledger import Ledger
@@ -21,8 +23,6 @@ from tradesim.engines.cerebro.lines import (
 from tradesim.engines.cerebro.listening import HOOKS, Listeners
 from tradesim.engines.cerebro.matching import Matcher
 from tradesim.engines.cerebro.refusals import NO_CHEATING
-from tradesim.errors import TradesimError
-from tradesim.text import counted
 
 
 class Driven(Protocol):

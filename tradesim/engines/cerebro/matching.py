@@ -10,11 +10,12 @@ from typing import NamedTuple
 import backtrader as bt
 
 from tradesim.account import kernel
-from tradesim.account.layout import ACCEPTED, LONG, NO_MARGIN, NO_PRICE, STOP, TARGET
+from tradesim.account.layout import ACCEPTED, LONG, NO_MARGIN, STOP, TARGET
 from tradesim.account.single import WHOLE_BAR
-from tradesim.arrays import Record, Records
+from tradesim.base.arrays import Record, Records
 from tradesim.engines.cerebro.ledger import Ledger
 from tradesim.engines.cerebro.orders import DOWN, STOP_LIMITS, UP, OrderBook, Working
+from tradesim.market.tape import NO_PRICE
 
 # On plain integers the function's own source is quicker than a call into compiled code.
 fill_price = getattr(kernel.fill_price, "py_func", kernel.fill_price)
@@ -46,8 +47,8 @@ class Candle(NamedTuple):
 
 class Matcher:
     def __init__(self, orders: OrderBook, ledger: Ledger) -> None:
-        self.orders, self.ledger, self.desk = orders, ledger, ledger.desk
-        self._tape, self._fine = self.desk.market.tape[_FIELDS], self.desk.market.fine[_FIELDS]
+        self.orders, self.ledger, self.account = orders, ledger, ledger.account
+        self._tape, self._fine = self.account.market.tape[_FIELDS], self.account.market.fine[_FIELDS]
         self._candle = Candle(*[0] * len(_FIELDS))
         self._travel = 0
         """The way that the price went to the latest trigger inside the candle. 0 at the open."""
@@ -68,15 +69,15 @@ class Matcher:
 
     def play_bar(self, bar: int, closing: list[Working]) -> None:
         """Play a bar of the tape. The ``closing`` orders fill at its close."""
-        desk, candle = self.desk, Candle._make(self._tape.item(bar))
+        account, candle = self.account, Candle._make(self._tape.item(bar))
         self._known_bids = [candle.open]
         self._open(candle, WHOLE_BAR)
-        quote = desk.market.tape[bar]
+        quote = account.market.tape[bar]
         # Finer bars can have wider spreads than their bar, and so reach orders that it does not.
         may_fill = any(quote["fine_count"] or self._is_reached(each) for each in self.orders.nearest())
         if not (closing or may_fill or (quote["fine_count"] and (self._postponed or self._has_news))):
-            self._after(desk.kernel.finish_bar())
-            self.orders.trail(candle.close / desk.points_per_unit)
+            self._after(account.kernel.finish_bar())
+            self.orders.trail(candle.close / account.points_per_unit)
             return
         if quote["fine_count"]:
             for index in range(quote["first_fine"], quote["first_fine"] + quote["fine_count"]):
@@ -91,15 +92,15 @@ class Matcher:
             self._cross(WHOLE_BAR)
         for working in closing:
             if working.order.alive():
-                desk.account["time"] = quote["time"] + desk.market.bars.timeframe_seconds - 1
+                account.state["time"] = quote["time"] + account.market.bars.timeframe_seconds - 1
                 self._fill(working, at_close=True)
-        desk.kernel.close_bar()
+        account.kernel.close_bar()
 
     def _open(self, candle: Candle, fine_index: int) -> None:
         self._candle, self._travel = candle, 0
         self._travelled.clear()
         self._answers.clear()
-        self._after(self.desk.kernel.open_bar(fine_index))
+        self._after(self.account.kernel.open_bar(fine_index))
         while self._postponed:
             if (working := self._postponed.pop()).order.alive():
                 self.orders.queue(working)
@@ -107,32 +108,32 @@ class Matcher:
 
     def _cross(self, fine_index: int) -> None:
         """Go from the open to the close, from one trigger to the next."""
-        candle, desk = self._candle, self.desk
+        candle, account = self._candle, self.account
         first_extreme = DOWN if candle.close >= candle.open else UP  # MetaTrader's path.
         seen = set()
         while hits := self._hits():
             working = min(hits.values(), key=self._outlook)
             back = -working.direction
             # An extreme that triggers nothing is visited now if that is the worse time for it, or the likelier.
-            came_first = not self._travel and (back == first_extreme or not desk.side)
-            if back not in hits and (desk.side == -back or came_first):
+            came_first = not self._travel and (back == first_extreme or not account.side)
+            if back not in hits and (account.side == -back or came_first):
                 seen.add(back)
                 self._move(candle.extreme(back), candle.spread)
             self._go_to(working, candle.spread)
 
-        if desk.side in seen:  # The favourable extreme may have come before the position did.
-            self._move(candle.extreme(-desk.side), candle.spread)
+        if account.side in seen:  # The favourable extreme may have come before the position did.
+            self._move(candle.extreme(-account.side), candle.spread)
             self._move(candle.close, candle.close_spread)
         else:
-            self._after(desk.kernel.cross(fine_index))
+            self._after(account.kernel.cross(fine_index))
         if candle.close_spread != candle.spread:
             while due := self._met_at(candle.close, candle.close_spread):
                 self._go_to(due[0], candle.close_spread)
             self._move(candle.close, candle.close_spread)
-        self.orders.trail(candle.close / desk.points_per_unit)
+        self.orders.trail(candle.close / account.points_per_unit)
 
     def _hits(self) -> dict[int, Working]:
-        """For each direction, the first order that the candle reaches."""
+        """Return the first order that the candle reaches in each direction."""
         candle, spread, hits = self._candle, self._candle.spread, dict[int, Working]()
         reached = [each for each in self.orders.nearest() if self._meets(each, candle.extreme(each.direction), spread)]
         for working in sorted(reached, key=lambda each: (each.direction * _bid_at(each, spread), each.order.ref)):
@@ -153,7 +154,7 @@ class Matcher:
         return bool(fill_price(working.level, working.direction, price, price))
 
     def _outlook(self, working: Working) -> tuple[int, int]:
-        """The points that a fill would have won by the close, to choose the worst of two. Then the older one."""
+        """Return the points that a fill would have won by the close, to choose the worst of two. Then the older one."""
         end = self._candle.close
         for child in sorted(working.children, key=lambda each: each.is_stop):
             certain = child.direction == working.direction or self._meets(child, end, self._candle.close_spread)
@@ -172,21 +173,21 @@ class Matcher:
         self._travel = working.direction
         self._travelled.add(working.direction)
         if any(self._races(working, other) for other in (*self.orders.nearest(), *working.rivals)):
-            self.desk.kernel.count_ambiguous()
+            self.account.kernel.count_ambiguous()
         self._trigger(working)
         self._fill_where_we_stand()
 
     def _races(self, working: Working, other: Working) -> bool:
-        """Whether the candle also reaches ``other``, the opposite way, and it matters which came first."""
+        """Tell whether the candle also reaches ``other``, the opposite way, and it matters which came first."""
         if other.direction != -working.direction or other.place is None or not self._is_reached(other):
             return False
-        return other.rivals is working.rivals or other.side == working.side == -self.desk.side
+        return other.rivals is working.rivals or other.side == working.side == -self.account.side
 
     def _fill_where_we_stand(self) -> None:
         """Fill market orders and all that the quote has reached, oldest first."""
-        orders, account = self.orders, self.desk.account
+        orders, state = self.orders, self.account.state
         while True:
-            bid, spread = int(account["bid"]), int(account["spread"])
+            bid, spread = int(state["bid"]), int(state["spread"])
             due, orders.at_market = orders.at_market, []
             while met := self._met_at(bid, spread):
                 for working in met:
@@ -212,8 +213,8 @@ class Matcher:
 
     def _bring_alive(self, working: Working) -> None:
         """Queue an order in mid-candle. If the price may have left its level for good, it fills only to lose."""
-        candle, account = self._candle, self.desk.account
-        is_due = not working.direction or self._meets(working, int(account["bid"]), int(account["spread"]))
+        candle, state = self._candle, self.account.state
+        is_due = not working.direction or self._meets(working, int(state["bid"]), int(state["spread"]))
         is_doubtful = (
             not is_due
             and -working.direction in (self._travelled if working in self._answers else (self._travel,))
@@ -221,7 +222,7 @@ class Matcher:
             and not self._meets(working, candle.close, candle.close_spread)
         )
         if is_doubtful:
-            self.desk.kernel.count_ambiguous()
+            self.account.kernel.count_ambiguous()
         if working in self._answers:
             self._answers[working] += is_due or is_doubtful
         would_gain = is_doubtful and not working.is_stop and self._outlook(working)[0] >= 0
@@ -232,7 +233,7 @@ class Matcher:
 
     def _fill(self, working: Working, *, at_close: bool = False) -> None:
         order = working.order
-        outcome = self.desk.trade(working.side * working.volume, self._slippage(working))
+        outcome = self.account.trade(working.side * working.volume, self._slippage(working))
         deals = self.ledger.new_deals()
         if len(deals):
             _label(deals, working)
@@ -257,36 +258,42 @@ class Matcher:
         if self.tell_strategies is None:
             return []
         bids, answers = self._known_bids, []
-        bids.append(int(self.desk.account["bid"]))
-        prices = [points / self.desk.points_per_unit for points in (bids[0], max(bids), min(bids), bids[-1])]
+        bids.append(int(self.account.state["bid"]))
+        prices = [points / self.account.points_per_unit for points in (bids[0], max(bids), min(bids), bids[-1])]
         for _ in range(_MOST_ANSWERS):  # A stop may be replaced only once its cancellation is confirmed.
             if self.ledger.notifications:
                 answers += self.orders.answers(partial(self.tell_strategies, prices))
         return [each for each in answers if each.order.alive()]
 
     def _slippage(self, working: Working) -> int:
-        """A limit order has none. A stop-limit order slips as a stop does, but no further than its limit."""
-        slippage = 0 if working.order.exectype == bt.Order.Limit else self.desk.market.terms.slippage
+        """Return an order's slippage.
+
+        A limit order has none. A stop-limit order slips as a stop does, but no further than its limit.
+        """
+        slippage = 0 if working.order.exectype == bt.Order.Limit else self.account.market.terms.slippage
         if working.order.triggered:
-            account = self.desk.account
-            return min(slippage, working.side * int(_bid_at(working, account["spread"]) - account["bid"]))
+            state = self.account.state
+            return min(slippage, working.side * int(_bid_at(working, state["spread"]) - state["bid"]))
         return slippage
 
     def _move(self, bid: int, spread: int) -> None:
-        self._after(self.desk.kernel.move(bid, spread))
+        self._after(self.account.kernel.move(bid, spread))
 
     def _after(self, deal_count: int) -> None:
-        """Deals that the kernel made by itself are a stop-out. Exits of brackets go with the position."""
+        """Report any stop-out, which is a deal that the kernel made by itself.
+
+        Exits of brackets go with the position.
+        """
         if deal_count != self.ledger.deals_told:
             self.ledger.tell_unordered()
-            if not self.desk.side:
+            if not self.account.side:
                 for working in list(self.orders.live.values()):
                     if working.parent and working.order.active():
                         self.orders.cancel(working)
 
 
 def _bid_at(working: Working, spread: int) -> int:
-    """The bid at which an order's level is met: buying is at the ask."""
+    """Return the bid at which an order's level is met: buying is at the ask."""
     return working.level - spread if working.side == LONG else working.level
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import backtrader as bt
 
 from tradesim.account.layout import LONG, SHORT
-from tradesim.errors import TradesimError
+from tradesim.base.errors import TradesimError
 from tradesim.market.symbols import Symbol
 
 UP, DOWN = 1, -1
@@ -192,7 +192,7 @@ class OrderBook:
             self.queue(working)
 
     def nearest(self) -> Iterator[Working]:
-        """The first order that the price would meet, for each side and direction."""
+        """Yield the first order that the price would meet, for each side and direction."""
         for queue in self._queues.values():
             while queue:
                 _, _, place, working = queue[0]
@@ -230,7 +230,7 @@ class OrderBook:
 
 
 def working_of(order: Any) -> Working:
-    """The broker's record of an order, or of a copy that a notification brought."""
+    """Return the broker's record of an order, or of a copy that a notification brought."""
     working = getattr(order, "working", None)
     if not isinstance(working, Working):
         raise TradesimError(f"Expected an order made by buy or sell, but got {type(order).__name__}.")

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import backtrader as bt
 
+from tradesim.base.errors import TradesimError
 from tradesim.engines.cerebro.feed import Feed
 from tradesim.engines.cerebro.internals import is_copy, is_filtered
-from tradesim.errors import TradesimError
 from tradesim.market.market import Market
 
 NO_CHEATING = "would let a strategy see a bar before trading in it. An order from next fills at the following open."
@@ -16,7 +16,7 @@ _COSTS = (
 
 
 def _refused(name: str, why: str, harmless: tuple[object, ...] = ()) -> Callable[..., None]:
-    """A broker method that raises, unless it is given the value that describes this broker anyway."""
+    """Return a broker method that raises, unless it is given the value that describes this broker anyway."""
 
     def method(self: object, *arguments: object, **keywords: object) -> None:
         if not harmless or (*arguments, *keywords.values()) != harmless:
@@ -45,7 +45,7 @@ class RefusedCalls:
 
 
 def traded_feed(cerebro: bt.Cerebro, market: Market) -> Feed:
-    """The one feed that a Cerebro trades, once its set-up has been checked."""
+    """Return the one feed that a Cerebro trades, once its set-up has been checked."""
     if cerebro.p.cheat_on_open:
         raise TradesimError(f"cheat_on_open is refused: it {NO_CHEATING}")
     for option in ("oldsync", "lookahead"):

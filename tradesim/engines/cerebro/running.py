@@ -11,19 +11,20 @@ from typing import Any
 
 import backtrader as bt
 
+from tradesim.account.run import Run
+from tradesim.base.errors import TradesimError
+from tradesim.base.plugins import blamed_on, data_files, loaded_afresh
+from tradesim.base.progress import Progress
+from tradesim.base.settings import suggestion
+from tradesim.engines.cerebro.account import units_of
 from tradesim.engines.cerebro.broker import Broker, OrderInWarmUp, ReplayEnded
-from tradesim.engines.cerebro.desk import units_of
 from tradesim.engines.cerebro.feed import Feed
 from tradesim.engines.cerebro.internals import longest_period, parameters_of
 from tradesim.engines.cerebro.look_ahead import Check, check_plausible, drawing_again, random_states
 from tradesim.engines.cerebro.orders import Decision
 from tradesim.engines.cerebro.sight import holds_a_table, watching
 from tradesim.engines.cerebro.withholding import BarFile
-from tradesim.errors import TradesimError
 from tradesim.market.market import Market
-from tradesim.plugins import blamed_on, data_files, loaded_afresh
-from tradesim.results import Run
-from tradesim.settings import suggestion
 
 WARM_UP_PERIODS = 10
 """Of the longest indicator. An exponential or Wilder average has then forgotten where it began."""
@@ -33,28 +34,29 @@ Builder = Callable[[Feed], bt.Strategy]
 """A strategy class, or anything else that Cerebro can call in its place."""
 
 
-def run_strategy(market: Market, span: range, strategy: type[bt.Strategy], parameters: Mapping[str, object]) -> Run:
-    """Test a Backtrader strategy on ``span``. Its indicators warm up on the bars before."""
-    broker = play_strategy(market, span, strategy, parameters)
-    with blamed_on(strategy.__name__):
-        return broker.result()
-
-
-def play_strategy(market: Market, span: range, strategy: type[bt.Strategy], parameters: Mapping[str, object]) -> Broker:
-    """Return the broker of a finished test. A strategy that turns out to read the future raises ``LookAhead``."""
+def run_strategy(
+    market: Market,
+    span: range,
+    strategy: type[bt.Strategy],
+    parameters: Mapping[str, object],
+    progress: Progress | None = None,
+    *,
+    allow_tiny_orders: bool = False,
+) -> Run:
+    """Test a strategy on ``span``, warmed up on the bars before. One that reads the future raises ``LookAhead``."""
     check_parameters(strategy, parameters)
     market.check(span)
     name, build = strategy.__name__, partial(_build, strategy, parameters)
-    # A job may have wrapped the user's class to follow its progress.
-    own = next(kind for kind in strategy.__mro__ if not kind.__module__.startswith("tradesim."))
     for shows_forming_bar in (True, False):
         with blamed_on(name), _second_feed_explained(), watching() as sight:
-            broker, states = _play_warmed_up(partial(Feed, market, span, shows_forming_bar=shows_forming_bar), build)
-        files = data_files(own, sight.files)
+            broker, states = _play_warmed_up(
+                partial(Feed, market, span, shows_forming_bar=shows_forming_bar), build, progress
+            )
+        files = data_files(strategy, sight.files)
         bar_files = [file for path in files if (file := BarFile.read(path, market))]
         if not (sight.whole_arrays or bar_files):
             break
-        replay = partial(_replay, broker.feed, own, parameters, states)
+        replay = partial(_replay, broker.feed, strategy, parameters, states)
         with blamed_on(f"{name} has seen later bars, and its check for looking ahead"):
             change = Check(broker.feed, broker.decisions, bar_files, replay).first_change()
         if change is None:
@@ -62,9 +64,10 @@ def play_strategy(market: Market, span: range, strategy: type[bt.Strategy], para
         # Its arrays hold the forming bar's final values. With the feed one bar back, the same index is honest.
         if not (shows_forming_bar and change.is_inside_bar):
             raise change.error(name, broker.feed)
-    if not market.synthetic and (files or holds_a_table(own, {**parameters_of(own), **parameters})):
+    if not market.synthetic and (files or holds_a_table(strategy, {**parameters_of(strategy), **parameters})):
         check_plausible(name, broker.feed, broker.decisions)
-    return broker
+    with blamed_on(name):
+        return broker.result(allow_tiny_orders=allow_tiny_orders)
 
 
 def run_on(feed: Feed, build: Builder) -> Run:
@@ -81,12 +84,12 @@ def _play(broker: Broker, feed: Feed, build: Builder) -> Broker:
     return broker
 
 
-def _play_warmed_up(feed_with: Callable[..., Feed], build: Builder) -> tuple[Broker, Any]:
+def _play_warmed_up(feed_with: Callable[..., Feed], build: Builder, progress: Progress | None) -> tuple[Broker, Any]:
     """Return the finished broker, and the states of the shared random numbers when its run began."""
 
     def play(warm_up: int) -> tuple[Broker, Any]:
         feed, states = feed_with(warm_up), random_states()
-        return _play(Broker(feed.market), feed, build), states
+        return _play(Broker(feed.market, progress), feed, build), states
 
     unwarmed = feed_with(1)
     period = _longest_period(unwarmed, build) if unwarmed.span.start > 1 else 1

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from types import FunctionType
 from typing import Any, Generic, TypeVar
 
-from tradesim.market.bars import Bars
+from tradesim.base.opened_files import noting_reads
+from tradesim.data.bars import Bars
 from tradesim.market.market import Market
-from tradesim.opened_files import noting_reads
 
 Value = TypeVar("Value")
 

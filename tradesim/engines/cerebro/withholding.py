@@ -13,9 +13,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from tradesim.arrays import Floats
-from tradesim.errors import TradesimError
-from tradesim.market.bars import DAY, Bars
+from tradesim.base.arrays import Floats
+from tradesim.base.errors import TradesimError
+from tradesim.data.bars import DAY, Bars
 from tradesim.market.market import Market
 
 _MIRRORED_FROM = {"open": "open", "high": "low", "low": "high", "close": "close"}
@@ -65,7 +65,7 @@ class BarFile:
     @classmethod
     def read(cls, path: Path, market: Market) -> Self | None:
         """Return None for any other file. A calendar of news, say, is rightly known in advance."""
-        from tradesim.market.reading import read_bars
+        from tradesim.data.reading import read_bars
 
         try:
             bars = read_bars(path)

@@ -1,0 +1,50 @@
+"""Compiling with numba, cached on disk."""
+
+import hashlib
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_ROOT = Path(__file__).parents[1]
+# numba notices a change to a function's own file only, and would go on running stale copies of what it calls.
+_ACCOUNT_SOURCE = b"".join(path.read_bytes() for path in [Path(__file__), *sorted((_ROOT / "account").glob("*.py"))])
+_CACHE = Path(numba.config.CACHE_DIR or _ROOT / "__pycache__") / hashlib.sha256(_ACCOUNT_SOURCE).hexdigest()[:8]
+
+
+def compiled(function: Function, *, inline: bool = False) -> Function:
+    """Compile a function that allocates nothing, which spares it numba's reference counting."""
+    options = {"cache": True, "error_model": "numpy", "nogil": True, "_nrt": False, "no_cfunc_wrapper": True}
+    users_cache, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE)
+    try:
+        dispatcher = numba.njit(function, forceinline=inline, **options)
+    finally:
+        numba.config.CACHE_DIR = users_cache
+    if cache := getattr(dispatcher, "_cache", None):
+        cache.save_overload = partial(_if_there_is_room, cache.save_overload)
+    return cast(Function, dispatcher)
+
+
+def _if_there_is_room(save: Callable[..., None], *arguments: object) -> None:
+    """Save to the cache if possible. The cache only saves time, so a full disk must not stop the work."""
+    with suppress(OSError):
+        save(*arguments)
+
+
+def inlined(function: Function) -> Function:
+    """Compile a function into its callers: on every bar or deal, passing arrays costs more than most of these do."""
+    return compiled(function, inline=True)
+
+
+def bind(function: Callable[..., Any], *fixed: object, then: tuple[object, ...] = ()) -> Callable[..., Any]:
+    """Return a compiled function with its first arguments fixed, to be called with values of the same types as ``then``.
+
+    It skips numba's look at every argument's type, which costs more than a whole bar of the account.
+    """
+    signature = tuple(numba.typeof(value) for value in (*fixed, *then))
+    return partial(cast(Any, function).compile(signature), *fixed)

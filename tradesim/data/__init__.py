@@ -1,0 +1,1 @@
+"""Bars and deal lists as traders have them, read and put on a clock."""

@@ -1,0 +1,1 @@
+"""Reading lists of deals, and MetaTrader's reports."""

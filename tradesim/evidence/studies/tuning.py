@@ -1,0 +1,103 @@
+"""What a tuning gives."""
+
+import math
+from dataclasses import dataclass
+
+from tradesim.account.run import Run
+from tradesim.base.arrays import Arrays
+from tradesim.base.text import counted
+from tradesim.evidence.backtest import Backtest, Candles
+from tradesim.evidence.studies.statistics import Deflated
+from tradesim.evidence.trials.behaviour import sketch_of
+from tradesim.evidence.trials.origins import TunedSettings
+from tradesim.evidence.verdict import EDGE, SIGNIFICANCE, verdict
+from tradesim.market.market import Market
+
+SKETCH = "trial.sketch"
+"""Where a trial's outcome holds the sketch of its positions."""
+
+
+def trial_sketch(market: Market, validation: range, run: Run) -> Arrays:
+    """Return the arrays by which a trial is counted, from its run on the validation bars or on the first of them."""
+    bars, own = market.bars, slice(validation.start, validation.start + len(run.time))
+    candles = Candles(bars.open[own], bars.high[own], bars.low[own], bars.close[own])
+    return {SKETCH: sketch_of(run, candles, market.end_time(validation))}
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Scores are Sharpe ratios per bar on the validation bars. ``Tuning.yearly`` annualises them."""
+
+    number: int
+    """From 1."""
+    values: dict[str, object]
+    early_score: float | None = None
+    """After half of an agent's rounds, or on the first third of a strategy's bars."""
+    score: float | None = None
+    failure: str | None = None
+
+    @property
+    def state(self) -> str:
+        return "failed" if self.failure is not None else "pruned" if self.score is None else "complete"
+
+
+@dataclass(frozen=True, eq=False)
+class Tuning:
+    id: str
+    trials: tuple[Trial, ...]
+    best: Trial
+    distinct_trials: int
+    """How many they count as: those that traded alike are one."""
+    settings: TunedSettings
+    """The best trial's values, over those that were fixed. They carry the bars that chose them and the number tried."""
+    validation: Backtest
+    """The best trial on the bars that chose it. Its ``other_trials`` counts all the others, earlier ones too."""
+    trained: tuple[int, int] | None
+    """When an agent's training bars begin and end."""
+    untouched_from: int | None
+    """The first bar after those that the tuning read, if there is one."""
+    deflated: Deflated
+    bars_per_year: float
+
+    @property
+    def trials_counted(self) -> int:
+        return self.validation.other_trials + 1
+
+    @property
+    def earlier_trials(self) -> int:
+        """Count the trials of other tunings, and stored backtests, on any of the validation bars."""
+        return self.trials_counted - self.distinct_trials
+
+    @property
+    def deflated_text(self) -> str:
+        """Spell the deflated Sharpe ratio, rounded down so that it never flatters."""
+        return f"{min(math.floor(self.deflated.probability * 100) / 100, 0.99):.2f}"
+
+    def yearly(self, score: float | None) -> float | None:
+        return None if score is None else round(score * math.sqrt(self.bars_per_year), 4)
+
+    @property
+    def is_edge(self) -> bool:
+        return self.verdict.startswith(EDGE)
+
+    @property
+    def verdict(self) -> str:
+        """Judge the best trial.
+
+        A Sharpe ratio also rewards being long in a rising market, so a backtest's checks must pass as well.
+        """
+        tested, least = self.validation, 1 - SIGNIFICANCE
+        among, ratio = (
+            f"the best of {counted(self.trials_counted, 'trial')}",
+            f"deflated Sharpe ratio {self.deflated_text}",
+        )
+        if tested.evidence and tested.evidence.flaws:
+            return f"No evidence of an edge: {tested.evidence.flaws[0]}."
+        if not len(tested.run.deals):
+            return f"No evidence of an edge: {among} never traded, so none did better than staying out."
+        if self.deflated.probability < least or tested.evidence is None:
+            return f"No evidence of an edge: luck could explain {among} ({ratio}, under {least:.2f})."
+        checked = verdict(tested.evidence, tested.run, in_sample=False, other_trials=tested.other_trials)
+        if not checked.startswith(EDGE):
+            return f"{checked.partition(';')[0]}, despite a deflated Sharpe ratio of {self.deflated_text}."
+        return f"{EDGE} on the validation bars: luck hardly explains {among} ({ratio}). Confirm it on later bars."

@@ -1,0 +1,1 @@
+"""Telling trials apart, by their positions and by the prices that they met."""

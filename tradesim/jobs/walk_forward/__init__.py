@@ -1,0 +1,1 @@
+"""Retraining fold by fold, and testing on one stitched run."""

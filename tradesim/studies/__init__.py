@@ -1,1 +1,0 @@
-"""Studies: many trainings and tests, run as independent jobs."""

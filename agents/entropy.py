@@ -10,7 +10,7 @@ from tradesim.training.devices import products
 
 
 def _polar_steps(smallest: float = 3e-4) -> list[tuple[float, float]]:
-    """Return cubics that between them carry every singular value from ``smallest`` to 1 onto 1 (scaled Newton-Schulz)."""
+    """Return cubics that carry every singular value from ``smallest`` to 1 onto 1 (scaled Newton-Schulz)."""
     steps = []
     while smallest < 1 - 1e-4:
         scale = 0.995 * math.sqrt(3 / (1 + smallest + smallest**2)) if smallest < 0.9 else 1.0

@@ -85,7 +85,7 @@ class ActorCritic(Learner):
         return settings.move_forecast * forecast_loss + rent * self.actor.encoder.gates.abs().sum()
 
     def actor_restraint(self, policy: Gaussian, action: Tensor) -> Tensor:
-        """Return what holds the actor back: a pull that keeps it exploring, and a charge that a chance edge cannot pay."""
+        """Return what holds the actor back: a pull to keep exploring, and a charge that a chance edge cannot pay."""
         settings = self.settings
         standard_error: float = self.task.learning_bars**-0.5 / self.task.full_edge  # Of a bar's mean move.
         exposure = (action[:, BUY_LOTS] - action[:, SELL_LOTS]).abs().mean()
@@ -95,7 +95,7 @@ class ActorCritic(Learner):
         self.recent_error.lerp_(errors.detach().square().flatten(1).mean(1), _ERROR_RATE)
 
     def better_critic(self) -> Tensor:
-        """Return the index of the twin with the lower recent error, as a tensor so that the host need not wait for it."""
+        """Return the index of the twin with the lower recent error, as a tensor so that the host need not wait."""
         return self.recent_error.argmin(0, keepdim=True)
 
     @cached_property

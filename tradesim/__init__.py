@@ -39,6 +39,8 @@ _NAMES = {
     "jobs.walk_forward.job": "walk_forward",
 }
 _MODULES = {name: module for module, names in _NAMES.items() for name in names.split()}
+__all__ = ["TradesimError"]
+__all__.extend(_MODULES)
 
 
 def __getattr__(name: str) -> Any:
@@ -49,4 +51,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return ["TradesimError", *_MODULES]
+    return [*__all__]

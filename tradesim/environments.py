@@ -101,7 +101,7 @@ class TradingVectorEnv(VectorEnv[Singles, Singles, Any]):
         return {name: value for name, value in vars(self).items() if name != "_step"}
 
     def _seen_bars(self) -> SeenBars:
-        """Return the bars of all environments of this interface: those that only chose a checkpoint are in-sample too."""
+        """Return the bars of all environments of this interface: even those that chose a checkpoint are seen."""
         market, digest = self.market, interface_digest(self.interface)
         times = int(market.bars.time[self.span.start]), market.end_time(self.span)
         own = SeenBars(market.name, digest, comparable_costs(market), *times)

@@ -108,7 +108,7 @@ class _Side:
         return None
 
     def _readings(self) -> Iterator[tuple[bool, list[list[float]] | None]]:
-        """Yield the ways to read the deals: as hedging, then netting, by the entry prices that profits reveal; last, by volumes."""
+        """Yield readings of the deals: hedging, then netting, by the prices that profits reveal; last, by volumes."""
         in_quote_currency = self._entry_prices(np.ones(len(self.rows)), 0.0)  # EURUSD on a dollar account
         in_base_currency = self._entry_prices(self.price, CONVERSION_TOLERANCE)  # USDJPY
         for netting in (False, True):

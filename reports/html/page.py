@@ -29,7 +29,7 @@ def render(document: Document) -> str:
 
 
 def render_card(document: Document, outline: Mapping[str, object] | None = None) -> str:
-    """Return the top of the page and its tables, for a notebook: small, with no script, and styling nothing but itself."""
+    """Return the top of the page and its tables, for a notebook: small, with no script, and styling only itself."""
     return _render("card.html", document, outline=outline)
 
 

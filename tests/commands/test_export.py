@@ -23,6 +23,8 @@ EXAMPLE = Path(__file__).parents[2] / "examples/own_agent.py"
 
 def exported(*arguments):
     done = CliRunner().invoke(main, ["export", *map(str, arguments), "--json"], catch_exceptions=False)
+    if done.exit_code:
+        raise TradesimError(done.stderr)
     return json.loads(done.stdout)
 
 

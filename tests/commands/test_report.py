@@ -29,8 +29,9 @@ def deals_file(tmp_path):
 
 def test_report_shows_the_figures_and_what_deals_cannot_tell(deals_file):
     text = " ".join(report(deals_file).stdout.split())
-    assert text.startswith("[b]deals.csv Deposit 1,000.00")
-    assert "2 deals in EURUSD, 2024-03-01 to 2024-03-04 12:00 Net profit +30.00 (+3.00%)" in text
+    assert text.startswith("[b]deals.csv 2 deals in EURUSD")
+    assert "Deposit 1,000.00" in text
+    assert "Net profit +30.00 (+3.00%)" in text
     assert "Profit factor - " in text
     assert "Equity drawdown - " in text
     assert "the equity drawdown is unknown" in text

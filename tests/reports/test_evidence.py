@@ -8,7 +8,14 @@ from rich.console import Console
 
 from support.markets import FLAT, long, make_market, run_wishes
 from tradesim.evidence.assess import assess
-from tradesim.reports.evidence import evidence_json, evidence_sections, luck_basis, verdict_colour, yardstick_rows
+from tradesim.reports.evidence import (
+    evidence_json,
+    evidence_sections,
+    hour_lines,
+    luck_basis,
+    verdict_colour,
+    yardstick_rows,
+)
 from tradesim.reports.files import json_text
 from tradesim.reports.terminal import Printer
 
@@ -30,20 +37,21 @@ def shown(evidence, width=80):
 @pytest.mark.parametrize("width", [80, 140])
 def test_the_lines_of_a_short_test(width):
     assert shown(evidence_of(long(), FLAT), width) == [
-        "Luck            p = 1.00, the larger of these two:",
-        "                p = 1.00 for the timing, before costs and drift",
-        "                p = 0.50 by rank: 0 of 1 random traders did as well",
-        "                Their median is -0.24%, and 90% made -0.24% to -0.24%",
-        "Buy and hold    +0.07% in price",
-        "                +76.00 (+0.76%) on the account at 1 lot, after costs",
-        "95% intervals   too few bars",
-        "Other costs     +92.00 (+0.92%) at twice the costs",
-        "                +90.00 (+0.90%) at the symbol's default spread",
-        "                Breaks even at a spread of 100.0 points; it paid 4.0",
-        "Profit by hour  00-07      .      .      .      .      .      .      .      .",
-        "                08-15      .      . +96.00      .      .      .      .      .",
-        "                16-23      .      .      .      .      .      .      .      .",
+        "Luck           p = 1.00, the larger of these two:",
+        "               p = 1.00 for the timing, before costs and drift",
+        "               p = 0.50 by rank: 0 of 1 random traders did as well",
+        "               Their median is -0.24%, and 90% made -0.24% to -0.24%",
+        "Buy and hold   +0.07% in price",
+        "               +76.00 (+0.76%) on the account at 1 lot, after costs",
+        "95% intervals  too few bars",
+        "Other costs    +92.00 (+0.92%) at twice the costs",
+        "               +90.00 (+0.90%) at the symbol's default spread",
+        "               Breaks even at a spread of 100.0 points; it paid 4.0",
     ]
+    assert (
+        hour_lines(evidence_of(long(), FLAT).profit_by_hour)[1]
+        == "08-15      .      . +96.00      .      .      .      .      ."
+    )
 
 
 def test_intervals_and_a_trader_that_loses_before_the_spread():
@@ -53,8 +61,7 @@ def test_intervals_and_a_trader_that_loses_before_the_spread():
 
 
 def test_large_sums_keep_the_hours_in_their_columns():
-    evidence = replace(evidence_of(long(), FLAT), profit_by_hour=(-2_500_000.0,) * 24)
-    assert [line.split() for line in shown(evidence)[-2:]] == [
+    assert [line.split() for line in hour_lines((-2_500_000.0,) * 24)[-2:]] == [
         ["16-23", *["-2,500"] * 8],
         ["in", "units", "of", "1,000"],
     ]

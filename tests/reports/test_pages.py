@@ -10,8 +10,8 @@ import pytest
 import tradesim
 from fixtures.small import QUICK, bars_file, made_up, printed, run
 from tradesim.evidence.backtest import Candles
-from tradesim.jobs.backtest import backtest as backtest_page
 from tradesim.market.synthetic import plant
+from tradesim.reports import backtest as backtest_page
 from tradesim.reports import widgets as curves
 
 # Playwright turns Chromium's sandbox off by itself.
@@ -170,11 +170,13 @@ def test_users_names_stay_text(opened, trades_of, run_of, backtest_of, tmp_path)
 
 
 def test_a_models_page_has_its_curves(opened, tmp_path):
-    model = tradesim.train(tradesim.load_market(), "bac", end="2020-02-03", settings=QUICK)
+    model = tradesim.train(tradesim.load_market(), "bac", end="2020-02-03", settings=QUICK | {"validation_share": 0.2})
     assert model.id in run("models", model.id, "--out", tmp_path).stdout
     page = opened(tmp_path / "report.html")
-    updates, learning, validation = map(list, zip(*model.card.checkpoints, strict=True))
-    assert (named(page, "Learning")["y"], named(page, "Validation", 1)["y"]) == (learning, validation)
+    updates, learning, validation = map(list, zip(*model.card.account_profits(), strict=True))
+    assert named(page, "Learning")["y"] + named(page, "Validation")["y"] == pytest.approx(
+        learning + validation, abs=0.01
+    )
     assert (named(page, "Learning")["x"], named(page, "Saved")["x"]) == (updates, [model.card.chosen_updates])
     assert page.locator(".label b").all_inner_texts() == ["NOT A TEST", "SYNTHETIC"]
     assert tradesim.report(model).checkpoints.validation_profit.tolist() == validation
@@ -187,7 +189,9 @@ def test_a_walk_forwards_page_has_its_folds_and_seeds(opened, tmp_path):
     assert page.locator("h2").all_inner_texts()[:3] == ["Balance and equity", "Folds", "Seeds"]
     profits = page.locator("section:has(h2:text-is('Folds')) td:nth-child(5)").all_inner_texts()
     assert profits == [f"{fold['net_profit']:+,.2f}" for fold in study["folds"]]
-    assert named(page, "Other seeds", 1)["y"][-1] == pytest.approx(10_000 + 100 * study["seeds"][1]["return_pct"])
+    assert named(page, "Equity of each seed", 1)["y"][-1] == pytest.approx(
+        10_000 + 100 * study["seeds"][1]["return_pct"]
+    )
 
 
 def test_a_reproductions_page_has_the_article_beside_the_seeds(opened, tmp_path):

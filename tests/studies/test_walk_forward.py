@@ -43,7 +43,7 @@ def test_rolling_and_anchored_folds():
     assert cut_tests(range(600, 701), 2, None) == [range(600, 650), range(650, 701)]
 
     def trainings(train_bars, anchored):
-        return [fold.training for fold in plan_folds(planted(), tests, 53, train_bars, 10, anchored)]
+        return [fold.training for fold in plan_folds(planted(), tests, 53, 12_000, train_bars, 10, anchored)]
 
     assert trainings(300, False) == [range(290, 590), range(390, 690), range(490, 790)]
     assert trainings(300, True) == [range(290, 590), range(290, 690), range(290, 790)]
@@ -224,7 +224,7 @@ def test_a_printing_strategy_leaves_only_json_and_needs_no_torch(tmp_path):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ("", "either --agent or --strategy"),
+        ("", "Say what to test"),
         ("--agent=bac --vary=rounds=1,2", "tradesim tune"),
         ("--agent=bac --from=2020-01-06", "move it later"),
         ("--agent=bac --train-bars=5000", "lower --train-bars"),

@@ -15,7 +15,7 @@ from tradesim.engines.batch import run_policy
 from tradesim.jobs.traders.conduct import conduct_notes
 from tradesim.jobs.traders.findings import finding
 from tradesim.market.terms import Terms
-from tradesim.reports.walk_forward import summary
+from tradesim.reports.finding import brief_finding
 from tradesim.training.interface import Tested as Played
 from tradesim.training.interface import fit_interface
 from tradesim.training.settings import TrainingSettings
@@ -26,7 +26,7 @@ LONG, SHORT = (0.7, 0.5, 0.5, 0, 0.5, 0.5), (0, 0.5, 0.5, 0.7, 0.5, 0.5)
 
 def played(market, rules, actions):
     actions = np.array(actions, np.float32)
-    return Played(run_policy(market, SPAN, rules, lambda step, _: actions[step][None]), actions, None)
+    return Played(run_policy(market, SPAN, rules, lambda step, _: actions[step][None]), actions, None, None)
 
 
 def notes_for(*cycle, **rules):
@@ -98,7 +98,7 @@ def linear_test(rule, monkeypatch, **terms):
 def test_a_found_edge_is_named_with_its_correlation_and_its_gain_beside_its_cost(monkeypatch):
     result = linear_test(Rule(0.1, lambda past: -past.fading_sum(16)), monkeypatch)
     found = result.backtest.finding
-    assert summary(found).startswith("Its forecast rests most on going against")
+    assert brief_finding(found)[0].startswith("Its forecast rests most on going against")
     assert 0 < found.correlation.low < 0.1 < found.correlation.high
     assert found.round_trip.expected_points > found.round_trip.cost_points == pytest.approx(10, rel=0.01)
     assert result.to_dict()["finding"]["long_pct"] == found.long_pct

@@ -48,7 +48,7 @@ def _is_stopped_out(account: Record, price: int) -> bool:
 
 @compiled
 def _stop_out_price(account: Record, start: int, end: int) -> int:
-    """Return the first price from ``start`` to ``end`` at which the margin level is too low, given that it is at ``end``."""
+    """Return the first price from ``start`` to ``end`` with too low a margin level, given that it is so at ``end``."""
     if _is_stopped_out(account, start):
         return start
     while abs(end - start) > 1:

@@ -42,7 +42,7 @@ def inlined(function: Function) -> Function:
 
 
 def bind(function: Callable[..., Any], *fixed: object, then: tuple[object, ...] = ()) -> Callable[..., Any]:
-    """Return a compiled function with its first arguments fixed, to be called with values of the same types as ``then``.
+    """Return a compiled function with its first arguments fixed, to be called with values of the types of ``then``.
 
     It skips numba's look at every argument's type, which costs more than a whole bar of the account.
     """

@@ -57,7 +57,7 @@ def split_name(name: str) -> tuple[str, str]:
 
 
 def class_name_in(module: ModuleType, file: str, class_name: str, base: type) -> str:
-    """Return ``class_name`` if the module has such a subclass of ``base``; with none given, the name of its only one."""
+    """Return ``class_name`` if the module has such a subclass of ``base``; with none given, its only one."""
     classes = {key: value for key, value in vars(module).items() if isinstance(value, type) and issubclass(value, base)}
     own = [key for key, value in classes.items() if value.__module__ == module.__name__]
     if class_name in classes:

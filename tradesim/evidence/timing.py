@@ -19,7 +19,7 @@ _DEVIATION_PER_RANGE = 1 / math.sqrt(4 * math.log(2))
 
 
 def timing_p_value(tape: Records, fills: Fills, exposure: Exposure) -> float:
-    """Return the chance that coin flips, staking as much on each bar of ``tape``, gain as much as the hedged trader did."""
+    """Return the chance that coin flips, staking as much on each bar of ``tape``, gain what the hedged trader did."""
     if len(fills.bar) <= 2:
         return 1.0  # One position, such as buy-and-hold, cannot be told from the drift.
     gain = -float(np.sum(fills.volume * (fills.bid - tape["open"][0]).astype(np.float64)))

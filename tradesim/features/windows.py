@@ -99,7 +99,7 @@ class Features:
         return sliding_window_view(self.values[::-1].ravel(), self.window_bars * width)[::width][::-1]
 
     def inputs(self, bars: Ints, *more: Singles) -> Singles:
-        """Return what is known just before each of ``bars`` opens: the window, newest bar first, the time, then ``more``."""
+        """Return what is known before each of ``bars``: the window, newest bar first, the time, then ``more``."""
         first_rows = bars - (self.first_bar + self.window_bars)
         if first_rows.size and first_rows.min() < 0:  # A negative row would wrap round to the newest bars.
             raise IndexError("These features start at a later bar.")

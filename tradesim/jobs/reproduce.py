@@ -143,7 +143,7 @@ def _chance(costs: str, market: Market, span: range, lots: float, article: Artic
 
 
 def coin_flippers(market: Market, span: range, lots: float, trades: int) -> list[Run]:
-    """Return traders who cut the span at random into ``trades`` turns, long and short by turns from a tossed first side."""
+    """Return traders who cut the span at random into ``trades`` turns, long and short from a tossed first side."""
     random = np.random.default_rng(0)
     turns = np.zeros((COIN_FLIPPERS, len(span)), np.int64)
     turns[:, 1:trades] = 1

@@ -127,7 +127,7 @@ class PassStore:
         return dropped
 
     def usable(self, learning: range, training_end_time: int, rules: ActionRules) -> Usable:
-        """Return the steps on the bars of ``learning`` that these same bars, costs and rules made, with no later knowledge."""
+        """Return the steps on ``learning`` that these same bars, costs and rules made, with no later knowledge."""
         market, found = self._market, Usable([], Counter())
         start_time, end_time = market.bars.time[learning.start], market.end_time(learning)
         with self._shelf.workspace.unchanging():

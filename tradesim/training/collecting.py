@@ -35,7 +35,7 @@ def _random_starts(span: range, count: int, bars: int) -> Ints:
 def policy_passes(
     market: Market, inputs: Inputs, actor: Actor, rules: ActionRules, count: int, pass_bars: int
 ) -> list[Pass]:
-    """Return passes of one sampling actor over the span of ``inputs``, from random starts if that is longer than a pass."""
+    """Return passes of one sampling actor over the span of ``inputs``, from random starts if it is longer."""
     bars = min(pass_bars, len(inputs.span))
     starts = _random_starts(inputs.span, count, bars)
     policy = SharedPolicy(actor, inputs, starts, bars, sample=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from tradesim.account.actions import ACTION_SIZE, BUY_LOTS, SELL_LOTS, ActionRules
 from tradesim.account.observation import ACCOUNT_SIZE
@@ -111,7 +112,8 @@ def fit_interface(market: Market, span: range, settings: TrainingSettings) -> In
     clock = market.bars.timeframe_seconds if settings.time_inputs == "pairs" else None
     features, own = interface.scaled_features(market, span), len(settings.extra_features)
     outcomes = moves(market, span), usual_spread_bars(market, span)
-    forecaster = fit_forecaster(features, span, *outcomes, settings.feature_names, own, clock)
+    with threadpool_limits(1, "blas"):  # Or its sums would depend on how many cores a worker has.
+        forecaster = fit_forecaster(features, span, *outcomes, settings.feature_names, own, clock)
     return replace(interface, forecaster=forecaster)
 
 

@@ -81,7 +81,7 @@ def named_model(workspace: Workspace, model_id: str, market: Market) -> Entry:
 def newest_model(
     workspace: Workspace, agent: Agent, market: Market, recipe: str | None, overrides: Mapping[str, object]
 ) -> Model | None:
-    """Return the agent's newest model for this market, among those of the recipe and settings asked for, if any were."""
+    """Return the agent's newest model for this market, among those of the recipe and settings asked for."""
     shelf = model_shelf(workspace)
     wanted = agent.settings(recipe or "default", overrides)
     with workspace.unchanging():

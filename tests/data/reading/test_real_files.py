@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from tradesim.data.bars import DAY, format_date
-from tradesim.data.reading import read_bars
+from tradesim.market.loading import load_bars
 
 ROWS = {
     "EURGBP_H1_2020_2024.csv": 22_363,
@@ -19,7 +19,7 @@ ROWS = {
 
 @pytest.mark.parametrize("name", ROWS)
 def test_long_histories_lose_only_their_stray_daily_bars(real_data, name):
-    bars = read_bars(real_data / "bars" / name)
+    bars = load_bars(real_data / "bars" / name)
     digits = 3 if name.startswith(("USDJPY", "XAUUSD")) else 5
     assert (len(bars), bars.symbol, bars.timeframe, bars.digits, bars.repairs) == (
         ROWS[name],
@@ -34,7 +34,7 @@ def test_every_vendors_layout_is_read_without_options(real_data):
     paths = sorted((real_data / "formats").iterdir())
     assert paths
     for path in paths:
-        bars = read_bars(path)
+        bars = load_bars(path)
         named = [timeframe for timeframe in ("M15", "M1", "H1", "D1") if f"_{timeframe}" in path.name]
         assert bars.timeframe == (named or ["H1"])[0], path.name
         # A close mistaken for an open would break the chain of prices.
@@ -44,8 +44,8 @@ def test_every_vendors_layout_is_read_without_options(real_data):
 
 
 def test_minutes_add_up_to_metatraders_own_hours(real_data):
-    built = read_bars(real_data / "bars/EURUSD_M1_mt5_2025Q1.csv", timeframe="H1")
-    exported = read_bars(real_data / "bars/EURUSD_H1_mt5_2025Q1.csv")
+    built = load_bars(real_data / "bars/EURUSD_M1_mt5_2025Q1.csv", timeframe="H1")
+    exported = load_bars(real_data / "bars/EURUSD_H1_mt5_2025Q1.csv")
     for column in ("time", "open", "high", "low", "close", "volume", "spread"):
         np.testing.assert_array_equal(getattr(built, column), getattr(exported, column))
 
@@ -60,14 +60,14 @@ def test_minutes_add_up_to_metatraders_own_hours(real_data):
     ],
 )
 def test_known_faults_are_remarked_on(real_data, name, words, first, last):
-    (remark,) = (remark for remark in read_bars(real_data / "bars" / name).remarks if words in remark.text)
+    (remark,) = (remark for remark in load_bars(real_data / "bars" / name).remarks if words in remark.text)
     assert (format_date(remark.first_time), format_date(remark.last_time)) == (first, last)
 
 
 @pytest.mark.parametrize("name", [name for name in ROWS if "2015" not in name and "XAU" not in name])
 def test_honest_histories_keep_every_bar_as_it_is(real_data, name):
     """USDJPY's flash crash of 2019-01-03 is a 00:00 bar that really set its day's high and low."""
-    assert not [remark for remark in read_bars(real_data / "bars" / name).remarks if remark.repaired]
+    assert not [remark for remark in load_bars(real_data / "bars" / name).remarks if remark.repaired]
 
 
 def towards_the_farther_extreme(time, opens, high, low, close, end):
@@ -84,7 +84,7 @@ def test_midnight_bars_foretell_the_day_in_the_file_but_not_once_read(real_data,
     rows = pd.read_csv(path, sep="\t")
     time = pd.to_datetime(rows.iloc[:, 0] + " " + rows.iloc[:, 1]).to_numpy("datetime64[s]").astype(np.int64)
     assert towards_the_farther_extreme(time, *rows.iloc[:, 2:6].to_numpy().T, end) > 20
-    bars = read_bars(path)
+    bars = load_bars(path)
     assert abs(towards_the_farther_extreme(bars.time, bars.open, bars.high, bars.low, bars.close, end)) < 2
     later = bars.index_at(np.datetime64(end, "s").astype(np.int64))
     np.testing.assert_array_equal(bars.high[later:], rows.iloc[later - len(bars) :, 3])

@@ -6,7 +6,7 @@ import pytest
 
 from tradesim.base.errors import TradesimError
 from tradesim.data.bars import format_time
-from tradesim.data.reading import read_bars
+from tradesim.market.loading import load_bars
 
 
 def weekdays(start, end, step="h"):
@@ -21,7 +21,7 @@ def weekdays(start, end, step="h"):
 
 
 def remarks(frame):
-    return [remark.text for remark in read_bars(frame).remarks]
+    return [remark.text for remark in load_bars(frame).remarks]
 
 
 HALF_HOURS = [
@@ -51,16 +51,16 @@ def test_a_timeframe_that_cannot_be_built(refusal, timeframe, cause):
 
 def test_weeks_start_on_sunday_and_months_on_the_first():
     days = weekdays("2024-01-01", "2024-04-03", "D")
-    assert format_time(read_bars(days, timeframe="W1").time[1]) == "2024-01-07 00:00:00"
-    assert read_bars(days, timeframe="MN1").volume.tolist() == [2_300, 2_100, 2_100]
+    assert format_time(load_bars(days, timeframe="W1").time[1]) == "2024-01-07 00:00:00"
+    assert load_bars(days, timeframe="MN1").volume.tolist() == [2_300, 2_100, 2_100]
 
 
 @pytest.mark.parametrize("timeframe", [None, "H4", "D1"])
 def test_newer_rows_never_change_earlier_bars(timeframe):
     frame = weekdays("2024-01-01", "2024-04-01")
-    whole = read_bars(frame, timeframe=timeframe)
+    whole = load_bars(frame, timeframe=timeframe)
     for count in (60, 119, 121, 700, 1_025, 1_300):
-        part = read_bars(frame[:count], timeframe=timeframe)
+        part = load_bars(frame[:count], timeframe=timeframe)
         assert part.digest(range(len(part))) == whole.digest(range(len(part)))
 
 
@@ -71,7 +71,7 @@ def test_weekends_and_christmas_are_no_holes():
 
 def test_a_hole_spans_the_bars_on_either_side():
     frame = weekdays("2024-01-01", "2024-03-01")
-    (hole,) = read_bars(frame.drop(frame["2024-01-16":"2024-01-31"].index)).remarks
+    (hole,) = load_bars(frame.drop(frame["2024-01-16":"2024-01-31"].index)).remarks
     assert hole.text == "A hole of 16 days: no bars between 2024-01-15 23:00:00 and 2024-02-01 00:00:00."
     assert (format_time(hole.first_time), format_time(hole.last_time)) == ("2024-01-15 23:00:00", "2024-02-01 00:00:00")
 
@@ -79,7 +79,7 @@ def test_a_hole_spans_the_bars_on_either_side():
 @pytest.mark.parametrize(("start", "count"), [("2024-01-01", 23), ("2020-01-01", "1,066")])
 def test_daily_bars_at_the_start_of_an_hourly_file(start, count):
     frame = pd.concat([weekdays(start, "2024-02-01", "D"), weekdays("2024-02-01", "2024-03-01")])
-    assert read_bars(frame).timeframe == "H1"
+    assert load_bars(frame).timeframe == "H1"
     assert remarks(frame) == [f"From {start} to 2024-01-31 the bars are coarser than the rest: {count} are D1, not H1."]
 
 
@@ -132,4 +132,4 @@ def test_a_spread_that_rests_on_its_floor_is_no_placeholder():
 
 def test_something_that_is_no_table_is_refused():
     with pytest.raises(TradesimError, match="not from list"):
-        read_bars([1, 2, 3])
+        load_bars([1, 2, 3])

@@ -123,7 +123,7 @@ def indicators_of(owner: Any) -> Iterator[Any]:
 
 
 def can_be_precomputed(indicators: list[Any]) -> bool:
-    """Tell whether the indicators can be worked out for all bars beforehand without a later bar shaping an earlier value.
+    """Tell whether the indicators can be worked out beforehand without a later bar shaping an earlier value.
 
     One written as a ``next`` method may repaint earlier bars, as fractals and zigzags do, and Ichimoku's lagging span
     is the close shifted back. Worked out bar by bar, they show only what was known at the time.

@@ -40,7 +40,7 @@ class CodeFiles:
 
     @contextmanager
     def at_hand(self) -> Iterator[str]:
-        """Yield a name under which this very code loads here: the original files if they are unchanged, or else a copy."""
+        """Yield a name under which this very code loads here: the original files if unchanged, or else a copy."""
         if not self.files:
             yield self.name
             return

@@ -2,7 +2,7 @@
 
 from importlib import import_module
 from importlib.metadata import entry_points
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 from tradesim.base.errors import TradesimError
 
@@ -13,10 +13,10 @@ if TYPE_CHECKING:
 NAMES = ("bac", "smac", "linear")
 ENTRY_POINT_GROUP = "tradesim.agents"
 
-AgentName: TypeAlias = "str | type[OwnAgent]"
+type AgentName = str | type[OwnAgent]
 
 
-def find_agent(name: AgentName) -> "Agent":
+def find_agent(name: AgentName) -> Agent:
     """Return a built-in agent, a user's ``FILE.py:Class``, an installed entry point, or a subclass of ``OwnAgent``.
 
     This runs the code that ``name`` names, so it must come from the user and never from a stored file.

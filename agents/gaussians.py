@@ -27,7 +27,7 @@ class Gaussian(NamedTuple):
         """Return the Kullback-Leibler divergence from a standard Gaussian, averaged over rows and dimensions."""
         return 0.5 * ((self.mean.square() + self.log_variance.exp() - self.log_variance).mean() - 1)
 
-    def rows(self, which: slice) -> "Gaussian":
+    def rows(self, which: slice) -> Gaussian:
         return Gaussian(self.mean[which], self.log_variance[which])
 
 

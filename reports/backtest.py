@@ -1,5 +1,6 @@
 """The description of one test's report."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from tradesim.account.run import Run
 from tradesim.base.text import assignments
 from tradesim.evidence.backtest import Backtest, Candles
-from tradesim.evidence.record import CONFIDENCE_PCT
+from tradesim.evidence.record import CONFIDENCE_PCT, SymbolResult
 from tradesim.evidence.verdict import p_text, p_value_among
 from tradesim.reports import wording
 from tradesim.reports.deals import drawdown_tile, figures_section, profit_tile, trade_tiles
@@ -40,7 +41,7 @@ _CANDLE_KEYS = (
 )
 
 
-_BRIEF_NOTES = 3
+_BRIEF_NOTES, _MOST_CORRELATED = 3, 30
 
 
 def backtest_document(backtest: Backtest) -> Document:
@@ -49,6 +50,7 @@ def backtest_document(backtest: Backtest) -> Document:
     details = (
         [Section("What the agent found", sentences=finding_sections(backtest.finding))] if backtest.finding else []
     )
+    details += _symbols(backtest.symbols)
     if backtest.candles:
         details.append(_candles(run, backtest.candles))
     details.append(_months(run))
@@ -84,9 +86,46 @@ def _brief(backtest: Backtest) -> Sections:
     more = f"And {len(notes) - _BRIEF_NOTES} more." if len(notes) > _BRIEF_NOTES else ""
     return {
         "Finding": brief_finding(backtest.finding) if backtest.finding else [],
+        "Symbols": [_extremes(backtest.symbols)] if backtest.symbols else [],
         "Parameters": [assignments(backtest.parameters)],
         "Notes": [*notes[:_BRIEF_NOTES], more],
     }
+
+
+def _extremes(symbols: Sequence[SymbolResult]) -> str:
+    ranked = sorted(symbols, key=lambda one: one.net_profit)
+    worst, best = (f"{one.symbol} {number(one.net_profit, signed=True)}" for one in (ranked[0], ranked[-1]))
+    return f"{sum(one.net_profit > 0 for one in symbols)} of {len(symbols)} made money: from {worst} to {best}."
+
+
+def _symbols(symbols: Sequence[SymbolResult]) -> list[Section]:
+    """Describe what each symbol of a basket came to, and how their profits went together."""
+    if not symbols:
+        return []
+    rows = [["Symbol", "Net profit", "Trades", "Spread", "Commission", "Swap", "Long", "Short", "Lots"]]
+    for one in symbols:
+        costs, shares = (
+            map(number, (one.spread, one.commission, one.swap)),
+            (f"{pct:.0f}%" for pct in (one.long_pct, one.short_pct)),
+        )
+        rows.append(
+            [
+                one.symbol,
+                number(one.net_profit, signed=True),
+                f"{one.trades:,}",
+                *costs,
+                *shares,
+                f"{one.average_lots:,.4g}",
+            ]
+        )
+    sections = [
+        Section("Symbols", "Costs are paid. Long and short are shares of the bars, and lots their average.", table=rows)
+    ]
+    if len(symbols) <= _MOST_CORRELATED:
+        table: list[list[str | Cell]] = [["", *(one.symbol for one in symbols)]]
+        table += [[one.symbol, *(Cell(number(value), value or 0) for value in one.correlations)] for one in symbols]
+        sections.append(Section("Correlations", "Of the symbols' profits, bar by bar.", table=table))
+    return sections
 
 
 def _trades(run: Run) -> Section:

@@ -33,7 +33,7 @@ class BarSummary(Report):
     clock: Clock
 
     @property
-    def prices(self) -> "pandas.DataFrame":
+    def prices(self) -> pandas.DataFrame:
         columns = {name: getattr(self.bars, name) for name in ("open", "high", "low", "close", "volume")}
         return data_frame({"time": as_dates(self.bars.time), **columns}).set_index("time")
 

@@ -45,7 +45,7 @@ class Comparison(Report):
         return [label.sentence for label in comparison_labels(self._tests)]
 
     @property
-    def table(self) -> "pandas.DataFrame":
+    def table(self) -> pandas.DataFrame:
         """Return a row for each result, by id: its trader, whether it is in-sample, its verdict and all its metrics."""
         rows = [
             {"id": one.id, "trader": one.backtest.trader, "in_sample": one.in_sample, "verdict": one.verdict}

@@ -61,7 +61,7 @@ class DealReport(Report):
         return self.listed.metrics
 
     @property
-    def deals(self) -> "pandas.DataFrame":
+    def deals(self) -> pandas.DataFrame:
         return data_frame(deal_columns(self.listed.deals))
 
     def to_dict(self) -> dict[str, Any]:

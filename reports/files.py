@@ -54,6 +54,7 @@ def report_json(backtest: Backtest) -> dict[str, object]:
             "evidence": backtest.evidence and evidence_json(backtest.evidence),
             "finding": backtest.finding and asdict(backtest.finding),
             "halted_time": run.halted_time and format_time(run.halted_time),
+            "symbols": list(map(asdict, backtest.symbols)),
             "costs": backtest.costs,
             "costs_paid": {
                 "spread": round(run.spread_paid, MONEY_DECIMALS),

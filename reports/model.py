@@ -30,7 +30,7 @@ class ModelReport(Report):
     title: str = "Model"
 
     @property
-    def checkpoints(self) -> "pandas.DataFrame":
+    def checkpoints(self) -> pandas.DataFrame:
         """Return the net profit on the learning and on the validation bars, by the number of updates."""
         columns = zip(CHECKPOINT_KEYS, zip(*self.card.checkpoints, strict=True), strict=True)
         return data_frame(dict(columns)).set_index("updates").astype(float)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     import pandas
 
 
-def data_frame(columns: Mapping[str, Any]) -> "pandas.DataFrame":
+def data_frame(columns: Mapping[str, Any]) -> pandas.DataFrame:
     """Return a DataFrame. Only now is pandas imported, which takes longer than most jobs."""
     import pandas
 

@@ -59,17 +59,17 @@ class Result(Report):
         return wording.notes_on(self.backtest)
 
     @property
-    def trades(self) -> "pandas.DataFrame":
+    def trades(self) -> pandas.DataFrame:
         """Return a row for each exit, with its entry. ``net_profit`` is after all costs, and adds up to the test's."""
         return data_frame(trade_columns(self.backtest.run.deals))
 
     @property
-    def deals(self) -> "pandas.DataFrame":
+    def deals(self) -> pandas.DataFrame:
         """Return a row for each execution, as in ``deals.csv``."""
         return data_frame(deal_columns(self.backtest.run.deals))
 
     @property
-    def equity(self) -> "pandas.DataFrame":
+    def equity(self) -> pandas.DataFrame:
         """Return ``balance``, ``equity`` and ``lots`` at each bar's close, indexed by the bar's opening time."""
         run = self.backtest.run
         columns = {"time": as_dates(run.time), "balance": run.balance, "equity": run.equity, "lots": run.lots}

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from rich.console import Console
 
 from tradesim.base.errors import TradesimError
+from tradesim.base.settings import Settings
 from tradesim.base.text import assignments, printable
 from tradesim.data.bars import format_time
 from tradesim.market.terms import Terms
@@ -23,7 +24,6 @@ from tradesim.workspace.cards import (
     result_shelf,
     training_shelf,
 )
-from tradesim.workspace.container import Card
 from tradesim.workspace.folder import Shelf, Workspace
 
 Row = dict[str, object]
@@ -39,7 +39,7 @@ class _Listed(NamedTuple):
     """Shown even when all of its kind have them."""
 
 
-def _rows(shelf: Shelf[Card], describe: Callable[[Card], _Listed | None]) -> list[Row]:
+def _rows[Card: Settings](shelf: Shelf[Card], describe: Callable[[Card], _Listed | None]) -> list[Row]:
     """Return a row for each entry. A damaged file is listed with its error, so that it hides nothing else."""
     rows, peers = [], defaultdict(list)
     with shelf.workspace.unchanging():

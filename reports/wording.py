@@ -167,7 +167,8 @@ def notes_on(backtest: Backtest) -> list[str]:
 
 
 def title_of(backtest: Backtest) -> str:
-    return f"{backtest.trader} on {backtest.symbol} {backtest.timeframe}, in {backtest.currency}"
+    market = f"{counted(len(backtest.symbols), 'symbol')}," if backtest.symbols else backtest.symbol
+    return f"{backtest.trader} on {market} {backtest.timeframe}, in {backtest.currency}"
 
 
 def subject_lines(backtest: Backtest) -> list[str]:

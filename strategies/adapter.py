@@ -1,6 +1,7 @@
 """A trained policy as a Backtrader strategy."""
 
 import math
+from dataclasses import replace
 from functools import partial
 
 import backtrader as bt
@@ -9,7 +10,8 @@ from tradesim.account.actions import ActionRules
 from tradesim.account.run import Run
 from tradesim.base.errors import TradesimError
 from tradesim.engines.batch import Decide, check_actions
-from tradesim.engines.cerebro import Broker, Feed
+from tradesim.engines.cerebro import Broker
+from tradesim.engines.cerebro.feed import Stage
 from tradesim.engines.cerebro.running import run_on
 from tradesim.market.market import Market
 
@@ -25,12 +27,12 @@ class AgentStrategy(bt.Strategy):  # type: ignore[misc]
             raise TradesimError("An agent's tickets need tradesim's Broker: set cerebro.broker = Broker(market).")
         self._account = self.broker.follow(self, self._rules)
         self._step, self._steps = 0, len(self._account.span)
-        if not self.broker.feed.warm_up:  # No bar closes before the first one opens.
+        if not self.broker.warm_up:  # No bar closes before the first one opens.
             AgentStrategy.next(self)
 
     def prenext(self) -> None:
         """Decide as in ``next``. Indicators that a Cerebro adds for its charts must not hold the agent up."""
-        if len(self.broker.feed) >= self.broker.feed.warm_up:
+        if self.broker.bars_seen >= self.broker.warm_up:
             self.next()
 
     def next(self) -> None:
@@ -44,4 +46,7 @@ class AgentStrategy(bt.Strategy):  # type: ignore[misc]
 
 def run_agent(market: Market, span: range, rules: ActionRules, decide: Decide) -> Run:
     """Test one account through Cerebro, with the same deals as ``batch.run_policy``."""
-    return run_on(Feed(market, span), partial(AgentStrategy, rules=rules, decide=decide))
+    return run_on(
+        Stage(replace(market, higher_seconds=None), span).warmed_up(1),
+        partial(AgentStrategy, rules=rules, decide=decide),
+    )

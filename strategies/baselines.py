@@ -1,4 +1,4 @@
-"""Plain strategies to measure others against. Each trades the sizer's size."""
+"""Plain strategies to measure others against. Each trades the sizer's size, on every symbol by itself."""
 
 import random
 
@@ -6,12 +6,34 @@ import backtrader as bt
 
 from tradesim.account.layout import LONG, SHORT
 from tradesim.base.errors import TradesimError
+from tradesim.engines.cerebro.feed import LongerFeed
+from tradesim.engines.cerebro.internals import is_copy
 
 
 class _Sided(bt.Strategy):  # type: ignore[misc]
-    def hold(self, side: int) -> None:
+    def start(self) -> None:
+        self._bars_done = dict.fromkeys(self.traded(), 0)
+
+    def traded(self) -> list[bt.DataBase]:
+        return [data for data in self.datas if not isinstance(data, LongerFeed) and not is_copy(data)]
+
+    def prenext(self) -> None:
+        if len(self._bars_done) > 1:  # The symbols that are ready do not wait for the others.
+            self.next()
+
+    def next(self) -> None:
+        for data, done in self._bars_done.items():
+            if (bars := len(data)) > done:
+                self._bars_done[data] = bars
+                self.decide(data)
+
+    def decide(self, data: bt.DataBase) -> None:
+        """Act on a symbol's new bar. An indicator that is not ready gives NaN."""
+        raise NotImplementedError
+
+    def hold(self, data: bt.DataBase, side: int) -> None:
         """Be long, short or flat from the next open."""
-        self.order_target_size(target=side * self.getsizing(isbuy=side == LONG))
+        self.order_target_size(data, side * self.getsizing(data, isbuy=side == LONG))
 
     def check(self, name: str, kind: type[float], lowest: float, highest: float = float("inf")) -> None:
         value = getattr(self.p, name)
@@ -23,8 +45,13 @@ class _Sided(bt.Strategy):  # type: ignore[misc]
 class BuyAndHold(_Sided):
     """Buys at the first open and holds to the end."""
 
-    def nextstart(self) -> None:
-        self.buy()
+    def __init__(self) -> None:
+        self._bought: set[bt.DataBase] = set()
+
+    def decide(self, data: bt.DataBase) -> None:
+        if data not in self._bought:
+            self._bought.add(data)
+            self.buy(data)
 
 
 class MovingAverageCross(_Sided):
@@ -35,11 +62,14 @@ class MovingAverageCross(_Sided):
     def __init__(self) -> None:
         self.check("fast", int, 1)
         self.check("slow", int, self.p.fast + 1)
-        self.cross = bt.ind.CrossOver(bt.ind.SMA(period=self.p.fast), bt.ind.SMA(period=self.p.slow))
+        averages = {
+            data: [bt.ind.SMA(data, period=bars) for bars in (self.p.fast, self.p.slow)] for data in self.traded()
+        }
+        self.cross = {data: bt.ind.CrossOver(*pair).lines[0] for data, pair in averages.items()}
 
-    def next(self) -> None:
-        if side := self.cross[0]:
-            self.hold(int(side))
+    def decide(self, data: bt.DataBase) -> None:
+        if (side := self.cross[data][0]) in (LONG, SHORT):
+            self.hold(data, int(side))
 
 
 class RsiReversal(_Sided):
@@ -51,16 +81,16 @@ class RsiReversal(_Sided):
         self.check("period", int, 2)
         self.check("low", float, 0, 100)
         self.check("high", float, self.p.low, 100)
-        self.rsi = bt.ind.RSI(period=self.p.period, safediv=True)
+        self.rsi = {data: bt.ind.RSI(data, period=self.p.period, safediv=True).lines[0] for data in self.traded()}
 
-    def next(self) -> None:
-        rsi = self.rsi[0]
+    def decide(self, data: bt.DataBase) -> None:
+        rsi = self.rsi[data][0]
         if rsi < self.p.low:
-            self.hold(LONG)
+            self.hold(data, LONG)
         elif rsi > self.p.high:
-            self.hold(SHORT)
-        elif self.position.size * (rsi - (self.p.low + self.p.high) / 2) > 0:
-            self.close()
+            self.hold(data, SHORT)
+        elif self.getposition(data).size * (rsi - (self.p.low + self.p.high) / 2) > 0:
+            self.close(data)
 
 
 class RandomTrader(_Sided):
@@ -73,6 +103,6 @@ class RandomTrader(_Sided):
         self.check("chance", float, 0, 1)
         self.draws = random.Random(self.p.seed)
 
-    def next(self) -> None:
+    def decide(self, data: bt.DataBase) -> None:
         if self.draws.random() < self.p.chance:
-            self.hold(self.draws.choice((LONG, 0, SHORT)))
+            self.hold(data, self.draws.choice((LONG, 0, SHORT)))

@@ -23,7 +23,7 @@ from tradesim.base.errors import TradesimError
 from tradesim.base.jit import bind
 from tradesim.engines.batch import check_actions
 from tradesim.features.windows import first_tradable_bar
-from tradesim.market.market import Market
+from tradesim.market.market import Market, check_single
 from tradesim.market.spans import Moment, training_span, warmed_up
 from tradesim.training.interface import Interface, fit_interface, to_shares
 from tradesim.training.outside import SEEN_BARS, SeenBars, interface_digest
@@ -59,6 +59,7 @@ class TradingVectorEnv(VectorEnv[Singles, Singles, Any]):
         interface: Interface | None = None,
         render_mode: None = None,
     ) -> None:
+        check_single(market)
         if render_mode is not None:
             raise TradesimError(f"The environment draws nothing, so render_mode cannot be {render_mode!r}.")
         if not 1 <= num_envs <= MAX_PASSES:

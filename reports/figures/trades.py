@@ -41,6 +41,7 @@ def trade_columns(deals: Deals) -> Columns:
     commission = deals.commission[exits] + deals.commission[entries] * deals.lots[exits] / deals.lots[entries]
     return {
         "ticket": details.ticket[exits],
+        **({"symbol": deals.symbol[exits]} if (deals.symbol != deals.symbol[:1]).any() else {}),
         "side": np.where(deals.is_buy[entries], "long", "short"),
         "lots": deals.lots[exits],
         "entry_time": as_dates(deals.time[entries]),

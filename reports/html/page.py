@@ -42,7 +42,7 @@ def _asset(name: str) -> str:
 
 
 @cache
-def _templates() -> "jinja2.Environment":
+def _templates() -> jinja2.Environment:
     import jinja2
 
     def spelled(value: Any) -> Any:

@@ -11,6 +11,7 @@ function drawTrades(box, { columns, digits }, showTrade) {
   const moment = (seconds) => stamp(seconds).replace(/:00$/, "");
   const shown = [
     ["ticket", "Ticket", String],
+    ...(columns.symbol ? [["symbol", "Symbol", String]] : []),
     ["side", "Side", String],
     ["lots", "Lots", (lots) => lots.toLocaleString("en-US", { minimumFractionDigits: 2, maximumFractionDigits: 8 })],
     ["entry_time", "Opened", moment],

@@ -18,13 +18,12 @@ def test_risk_options_are_settings_wherever_they_stand():
     assert received()[0]["assignments"] == ()
 
 
-@pytest.mark.parametrize("option", ["--data", "--detail", "--symbols", "--config", "--rate"])
+@pytest.mark.parametrize("option", ["--detail", "--symbols", "--config", "--rate"])
 def test_a_second_file_is_refused_and_not_dropped(option):
     assert str(received(option, "a")[0][option[2:]]) == "a"
     _, result = received(option, "a", option, "b")
     assert result.exit_code == 2
     assert f"{option} was given 2 times" in result.stderr
-    assert ("Baskets are not supported yet" in result.stderr) == (option == "--data")
 
 
 def test_a_commission_is_passed_on_as_given():

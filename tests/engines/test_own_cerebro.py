@@ -66,7 +66,7 @@ def test_the_broker_has_every_setter_of_backtraders_and_takes_the_harmless(marke
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda cerebro: cerebro.adddata(Feed(make_market([1.3] * 5, "GBPUSD"))), "Several symbols"),
+        (lambda cerebro: cerebro.adddata(Feed(make_market([1.3] * 5, "GBPUSD"))), "same market"),
         (lambda cerebro: cerebro.setbroker(Broker(make_market([1.3] * 5))), "same market"),
         (lambda cerebro: cerebro.datas[0].resample(timeframe=bt.TimeFrame.Days), "cannot be filtered or resampled"),
         (lambda cerebro: setattr(cerebro.p, "cheat_on_open", True), "Cheat-on-open"),
@@ -119,7 +119,7 @@ def test_boundoff_gives_metatraders_four_hour_bars(market):
 
 
 def test_a_resampled_copy_cannot_be_traded(market):
-    with pytest.raises(TradesimError, match="resampled copy cannot be traded"):
+    with pytest.raises(TradesimError, match="resampled or longer copy cannot be traded"):
         with_days(market, lambda self: self.buy(self.data1, size=LOT)).run()
 
 

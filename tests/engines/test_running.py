@@ -157,7 +157,7 @@ def test_a_hook_that_never_runs_changes_nothing(market):
     ],
 )
 def test_a_strategy_that_wants_a_second_feed_is_told_how_to_add_it(market, ask):
-    with pytest.raises(TradesimError, match=r"test_running.py, line \d+: It asks for a second feed.*resampledata"):
+    with pytest.raises(TradesimError, match=r"test_running.py, line \d+: It asks for a feed.*--higher-timeframe H4"):
         run_strategy(market, range(100), Scripted, {"steps": [ask]})
 
 

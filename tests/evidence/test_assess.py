@@ -18,7 +18,7 @@ from tradesim.data.bars import DAY, MINUTE
 from tradesim.engines.batch import replay
 from tradesim.evidence.assess import assess
 from tradesim.evidence.copies import choose_cuts, plan_of, play_copies
-from tradesim.evidence.fills import AT_CLOSE, AT_OPEN, INSIDE, Exposure, read_exposure, read_fills
+from tradesim.evidence.fills import AT_CLOSE, AT_OPEN, INSIDE, read_exposure, read_fills
 from tradesim.evidence.record import Evidence, Interval, Profit
 from tradesim.evidence.timing import drift_hedge
 from tradesim.market.synthetic import plant
@@ -102,7 +102,7 @@ def test_an_exit_on_finer_bars_paid_their_spread():
 
 def test_shifts_that_reproduce_a_rule_of_fixed_hours_are_left_out():
     position = np.tile([1, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0], 2)
-    cuts = choose_cuts(Exposure(position, position), np.random.default_rng(0))
+    cuts = choose_cuts([position], np.random.default_rng(0))
     # A shift of one bar correlates at 0.625, and one of two at 0.25.
     assert sorted(cuts.tolist()) == [*range(2, 11), *range(14, 23)]
 

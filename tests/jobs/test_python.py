@@ -122,7 +122,7 @@ def test_a_result_that_cannot_be_stored_is_not_lost(tmp_path):
         (lambda: tradesim.backtest(strategy=dict), "subclass of backtrader.Strategy"),
         (lambda: tradesim.backtest(strategy="random", sprad=3), "Did you mean spread?"),
         (lambda: tradesim.backtest(tradesim.load_market(), strategy="random", spread=3), "Give spread to load_market"),
-        (lambda: tradesim.backtest([1.1, 1.2], strategy="random"), "not from list"),
+        (lambda: tradesim.backtest([1.1, 1.2], strategy="random"), "not from float"),
         (lambda: tradesim.backtest(policy=print), "A policy needs env"),
         (lambda: tradesim.list_stored("result"), "Did you mean results?"),
         (lambda: tradesim.describe_model("bac-0"), "There is no model bac-0"),

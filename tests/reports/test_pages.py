@@ -204,5 +204,7 @@ def test_a_reproductions_page_has_the_article_beside_the_seeds(opened, tmp_path)
     page = opened(tradesim.report(study).save(tmp_path))
     assert page.locator("tbody tr").first.inner_text().split()[:4] == ["The", "article", "3.0", "3.12"]
     sampled = study.seeds[0].figures["out_of_sample", "sampled", "default"]["return_pct"]
-    assert named(page, "Sampled policy")["y"][-1] == pytest.approx(10_000 + 100 * sampled, abs=0.01)
+    assert named(page, "Equity of each seed: sampled policy, default costs")["y"][-1] == pytest.approx(
+        10_000 + 100 * sampled, abs=0.01
+    )
     assert "not an edge" in page.locator("section").nth(1).inner_text()

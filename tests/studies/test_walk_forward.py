@@ -15,7 +15,6 @@ from tradesim.data.bars import format_time
 from tradesim.jobs.traders.agent import AgentTrader
 from tradesim.jobs.walk_forward.folds import cut_tests, plan_folds
 from tradesim.jobs.walk_forward.job import walk_forward
-from tradesim.market.market import market_before
 from tradesim.market.synthetic import plant
 from tradesim.reports.walk_forward import summary
 from tradesim.workspace.cards import job_shelf
@@ -134,7 +133,7 @@ def test_a_fold_chooses_on_its_past_even_when_its_test_would_choose_otherwise(tm
 
 def test_the_market_that_a_job_gets_holds_nothing_later():
     bars = plant(count=900).bars
-    past = market_before(market_of(replace(bars, extra={"news": np.ones(900)})), 400)
+    past = market_of(replace(bars, extra={"news": np.ones(900)})).before(400)
     records = (vars(past), vars(past.bars), vars(past.clock), vars(past.conversion), past.bars.extra)
     assert {len(value) for record in records for value in record.values() if isinstance(value, np.ndarray)} == {0, 400}
 

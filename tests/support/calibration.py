@@ -10,7 +10,7 @@ from tradesim.data.bars import DAY, HOUR
 from tradesim.engines.batch import replay, run_policy
 from tradesim.evidence.assess import assess
 from tradesim.evidence.fills import read_exposure, read_fills
-from tradesim.evidence.timing import timing_p_value
+from tradesim.evidence.timing import stakes_of, timing_p_value
 from tradesim.evidence.verdict import verdict
 from tradesim.market.loading import load_market
 from tradesim.market.market import build_market
@@ -148,8 +148,9 @@ def false_alarms(markets, policy):
     for seed, market in enumerate(markets):
         run, span = play(market, policy, seed), range(len(market.bars))
         fills = read_fills(market, span, run.deals)
+        stakes = stakes_of(market.tape, fills, read_exposure(fills, len(span)))
         # p is never below the timing test's, which is twenty times as quick as the whole evidence.
-        if timing_p_value(market.tape, fills, read_exposure(fills, len(span))) < 0.05:
+        if timing_p_value(len(span), [(np.arange(len(span)), 1.0, stakes)]) < 0.05:
             evidence = assess(market, span, run)
             if evidence.p_value < 0.05:
                 sentences.append(verdict(evidence, run, in_sample=False, other_trials=0))

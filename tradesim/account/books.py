@@ -150,7 +150,7 @@ def read_run(market: Market, book: Book, index: int = 0) -> Run:
         lots=history[1:, LOTS].round(8),
         timeframe_seconds=market.bars.timeframe_seconds,
         digits=market.symbol.digits,
-        equity_drawdown=_read_drawdown(account, deposit),
+        equity_drawdown=read_drawdown(account, deposit),
         lowest_margin_level_pct=100 * margin_level if np.isfinite(margin_level) else None,
         ambiguous_bars=int(account["ambiguous_bars"]),
         refused_orders={why: int(count) for why, count in zip(REFUSALS, account["refusals"], strict=True) if count},
@@ -160,7 +160,7 @@ def read_run(market: Market, book: Book, index: int = 0) -> Run:
     )
 
 
-def _read_drawdown(account: Record, deposit: float) -> Drawdown:
+def read_drawdown(account: Record, deposit: float) -> Drawdown:
     maximal, relative = float(account["maximal_fall"]), float(account["relative_fall"])
     return Drawdown(
         absolute=round(100 * deposit - float(account["lowest_equity"])) / 100,

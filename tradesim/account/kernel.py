@@ -3,7 +3,7 @@
 A bar is ``open_bar``, then any market orders, then ``finish_bar``.
 """
 
-from tradesim.account.layout import BALANCE, DISCOUNT, END, EQUITY, FLOATING, LONG, LOTS, STOP, STOP_OUT, TARGET
+from tradesim.account.layout import BALANCE, DISCOUNT, EQUITY, FLOATING, LONG, LOTS, STOP, STOP_OUT, TARGET
 from tradesim.account.tickets import (
     cents,
     close_ticket,
@@ -42,7 +42,9 @@ def fill_price(level: int, direction: int, start: int, end: int) -> int:
 
 @compiled
 def _is_stopped_out(account: Record, price: int) -> bool:
-    stopped: bool = equity_at(account, price) <= account.stop_out_level * account.margin
+    stopped: bool = equity_at(account, price) + account.other_equity <= account.stop_out_level * (
+        account.margin + account.other_margin
+    )
     return stopped
 
 
@@ -239,10 +241,10 @@ def finish_bar(
 
 
 @compiled
-def close_out(account: Record, tickets: Records, deals: Records, history: Floats) -> None:
-    """Close what is open at the end of a test, at the last bar's close."""
+def close_out(account: Record, tickets: Records, deals: Records, history: Floats, reason: int) -> None:
+    """Close what is open after a bar has closed, as at the end of a test."""
     if account.side:
         account.time -= 1  # Inside the last bar, as MetaTrader stamps it.
-        reduce(account, tickets, deals, account.volume, account.slippage, END)
+        reduce(account, tickets, deals, account.volume, account.slippage, reason)
         if len(history):
             write_row(account, tickets, history[account.bar - account.first_bar])

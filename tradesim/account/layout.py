@@ -110,6 +110,8 @@ ACCOUNT = np.dtype(
         ("cost", "i8"),  # The sum of volume times entry price.
         ("swap", "f8"),
         ("margin", "f8"),
+        ("other_equity", "f8"),  # What the wallet's other accounts have made.
+        ("other_margin", "f8"),
         ("nearest_stop", "i8"),
         ("nearest_target", "i8"),
         # What the report needs.

@@ -1,7 +1,8 @@
 """What an account did, in the trader's units. Engines fill these in and reports read them."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,6 +52,14 @@ class Deals:
     def __len__(self) -> int:
         return len(self.time)
 
+    def taken(self, rows: Flags | Ints) -> Self:
+        """Return only these deals."""
+
+        def columns(record: object) -> dict[str, Any]:
+            return {name: value[rows] for name, value in vars(record).items() if isinstance(value, np.ndarray)}
+
+        return replace(self, **columns(self), details=self.details and replace(self.details, **columns(self.details)))
+
 
 @dataclass(frozen=True)
 class Drawdown:
@@ -64,6 +73,17 @@ class Drawdown:
 
 
 @dataclass(frozen=True, eq=False)
+class BySymbol:
+    """What each symbol of a basket adds to a run. Curves have a row for each bar, and a column for each symbol."""
+
+    names: tuple[str, ...]
+    profit: Floats
+    """So far, floating profit included."""
+    lots: Floats
+    spread_paid: Floats
+
+
+@dataclass(frozen=True, eq=False)
 class Run:
     """One account's way through a span of bars."""
 
@@ -73,7 +93,7 @@ class Run:
     balance: Floats
     equity: Floats
     lots: Floats
-    """The position, negative when short."""
+    """The position, negative when short. In a basket, the lots of all symbols, long or short."""
     timeframe_seconds: int
     digits: int
     equity_drawdown: Drawdown
@@ -88,8 +108,37 @@ class Run:
     halted_time: int | None = None
     """When an agent passed its drawdown limit and went flat for good."""
     peak_equity: float = 0.0
-    """Inside the bars too. It is not stored."""
+    """Inside the bars too. Neither this nor the fields below are stored."""
+    by_symbol: BySymbol | None = None
+    netted_hedges: int = 0
+    """The brackets that netting set against an opposite one."""
+
+    def of_symbol(self, name: str, time: Ints) -> Self:
+        """Return one symbol's share of the deals and curves, on its own bars. Other figures stay the whole run's."""
+        if self.by_symbol is None:
+            return self
+        place = np.searchsorted(self.time, time), self.by_symbol.names.index(name)
+        equity, deals = self.deals.deposit + self.by_symbol.profit[place], self.deals.taken(self.deals.symbol == name)
+        curves: dict[str, Any] = {"time": time, "balance": equity, "equity": equity, "lots": self.by_symbol.lots[place]}
+        return replace(
+            self, deals=deals, **curves, spread_paid=float(self.by_symbol.spread_paid[place[1]]), by_symbol=None
+        )
 
     @property
     def net_profit(self) -> float:
         return round(float(self.balance[-1]) - self.deals.deposit, 2)
+
+
+def joined_deals(parts: Sequence[Deals]) -> Deals:
+    """Return the deals of several accounts, one after another, with their tickets numbered on."""
+    details, opened = [], 0
+    for part in parts:
+        if part.details:
+            details.append(replace(part.details, ticket=part.details.ticket + opened))
+            opened += int(part.details.ticket.max(initial=0))
+    return replace(parts[0], **_joined_columns(parts), details=replace(details[0], **_joined_columns(details)))
+
+
+def _joined_columns(records: Sequence[Any]) -> dict[str, Any]:
+    names = [field.name for field in fields(records[0]) if isinstance(getattr(records[0], field.name), np.ndarray)]
+    return {name: np.concatenate([getattr(record, name) for record in records]) for name in names}

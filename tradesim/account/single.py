@@ -4,7 +4,7 @@ Those that can make deals return the number of deals so far.
 """
 
 from tradesim.account import kernel, tickets
-from tradesim.account.layout import Book
+from tradesim.account.layout import STOP_OUT, Book
 from tradesim.base.arrays import Record
 from tradesim.base.jit import compiled
 
@@ -69,3 +69,13 @@ def trade(book: Book, volume: int, slippage: int) -> int:
 @compiled
 def count_ambiguous(book: Book) -> None:
     kernel.count_ambiguous(book.accounts[0])
+
+
+@compiled
+def stop_out(book: Book, bid: int, spread: int) -> int:
+    """Close the whole position at a quote of the bar that has just closed."""
+    account, close = book.accounts[0], (book.accounts[0].bid, book.accounts[0].spread)
+    account.bid, account.spread = bid, spread
+    kernel.close_out(account, book.tickets[0], book.deals[0], book.history[0], STOP_OUT)
+    account.bid, account.spread = close
+    return _deal_count(book)

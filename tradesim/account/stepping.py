@@ -2,7 +2,7 @@
 
 from tradesim.account.actions import ACTION_SIZE, apply_risk, decode, largest_volume
 from tradesim.account.kernel import close_out, finish_bar, open_bar
-from tradesim.account.layout import Book
+from tradesim.account.layout import END, Book
 from tradesim.account.observation import ACCOUNT_SIZE, observe
 from tradesim.account.targets import rebalance
 from tradesim.base.arrays import Singles
@@ -57,4 +57,4 @@ def replay_all(book: Book, actions: Singles) -> None:
 @compiled
 def close_out_all(book: Book) -> None:
     for index in range(len(book.accounts)):
-        close_out(book.accounts[index], book.tickets[index], book.deals[index], book.history[index])
+        close_out(book.accounts[index], book.tickets[index], book.deals[index], book.history[index], END)

@@ -210,7 +210,7 @@ def open_ticket(
     price = quote_for(side, account.bid, account.spread) + side * slippage
     margin = margin_for(account, volume, price)
     instant_loss = cents(account, (account.spread + slippage) * volume, price) + commission_for(account, volume, price)
-    if account.margin + margin > account.equity - instant_loss:
+    if account.margin + account.other_margin + margin > account.equity + account.other_equity - instant_loss:
         return refuse(account, NO_MARGIN)
 
     ticket = tickets[account.ticket_count]

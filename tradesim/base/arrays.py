@@ -1,17 +1,17 @@
 """Names for the array types that cross module boundaries."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Ints: TypeAlias = NDArray[np.int64]
-Floats: TypeAlias = NDArray[np.float64]
-Singles: TypeAlias = NDArray[np.float32]
-Flags: TypeAlias = NDArray[np.bool_]
-Records: TypeAlias = NDArray[Any]
+type Ints = NDArray[np.int64]
+type Floats = NDArray[np.float64]
+type Singles = NDArray[np.float32]
+type Flags = NDArray[np.bool_]
+type Records = NDArray[Any]
 """A structured array."""
-Record: TypeAlias = Any
+type Record = Any
 """One row of a structured array. Compiled code reads its fields as attributes."""
-Arrays: TypeAlias = dict[str, NDArray[Any]]
+type Arrays = dict[str, NDArray[Any]]
 """By name, as they are stored."""

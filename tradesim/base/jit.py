@@ -5,11 +5,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ROOT = Path(__file__).parents[1]
 # numba notices a change to a function's own file only, and would go on running stale copies of what it calls.
@@ -17,7 +15,7 @@ _ACCOUNT_SOURCE = b"".join(path.read_bytes() for path in [Path(__file__), *sorte
 _CACHE = Path(numba.config.CACHE_DIR or _ROOT / "__pycache__") / hashlib.sha256(_ACCOUNT_SOURCE).hexdigest()[:8]
 
 
-def compiled(function: Function, *, inline: bool = False) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function, *, inline: bool = False) -> Function:
     """Compile a function that allocates nothing, which spares it numba's reference counting."""
     options = {"cache": True, "error_model": "numpy", "nogil": True, "_nrt": False, "no_cfunc_wrapper": True}
     users_cache, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE)
@@ -36,7 +34,7 @@ def _if_there_is_room(save: Callable[..., None], *arguments: object) -> None:
         save(*arguments)
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function into its callers: on every bar or deal, passing arrays costs more than most of these do."""
     return compiled(function, inline=True)
 

@@ -84,7 +84,7 @@ def is_ours(path: Path) -> bool:
 def _receipt(folder: Path) -> dict[str, str]:
     try:
         return dict(json.loads((folder / RECEIPT_FILE).read_bytes()))
-    except (OSError, ValueError, TypeError):
+    except OSError, ValueError, TypeError:
         return {}
 
 

@@ -113,7 +113,7 @@ def _source_of(given: Callable[..., Any]) -> tuple[Path, bytes]:
     for part in (given, *functions):
         try:
             return Path(inspect.getfile(part)), "".join(inspect.findsource(part)[0]).encode()
-        except (OSError, TypeError):
+        except OSError, TypeError:
             continue
     compiled = repr(
         [(function.__code__.co_code, function.__code__.co_names, function.__code__.co_consts) for function in functions]

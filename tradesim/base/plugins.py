@@ -12,13 +12,11 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from types import ModuleType
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from tradesim.base.errors import TradesimError
 from tradesim.base.opened_files import noting_reads
 from tradesim.base.settings import suggestion
-
-Base = TypeVar("Base")
 
 _MODULE_PREFIX = "tradesim_plugin_"
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
@@ -40,7 +38,7 @@ def names_a_file(name: str) -> bool:
     return name.lower().endswith(".py") or ".py:" in name.lower()
 
 
-def load_class(name: str, base: type[Base]) -> type[Base]:
+def load_class[Base](name: str, base: type[Base]) -> type[Base]:
     """Return the subclass of ``base`` that ``FILE.py:Class`` names. ``FILE.py`` will do if it defines only one."""
     file, class_name = split_name(name)
     path = Path(file).expanduser()
@@ -128,7 +126,7 @@ def data_files(kind: type, read_later: Iterable[str]) -> list[Path]:
 
 
 @contextmanager
-def loaded_afresh(kind: type[Base]) -> Iterator[type[Base]]:
+def loaded_afresh[Base](kind: type[Base]) -> Iterator[type[Base]]:
     """Yield the class from a new run of its file, which remembers nothing. A class with no file is yielded as it is."""
     loading = _loading_of(kind)
     if loading is None:

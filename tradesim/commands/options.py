@@ -21,9 +21,12 @@ def _together(*decorators: Decorator) -> Decorator:
 
 def _once(context: click.Context, option: click.Parameter, values: tuple[object, ...]) -> object:
     if len(values) > 1:
-        advice = "Baskets are not supported yet: give one file." if option.name == "data" else "Give it once."
-        raise click.UsageError(f"{option.opts[0]} was given {len(values)} times. {advice}", context)
+        raise click.UsageError(f"{option.opts[0]} was given {len(values)} times. Give it once.", context)
     return values[0] if values else None
+
+
+def _all_given(context: click.Context, option: click.Parameter, values: tuple[object, ...]) -> object:
+    return values[0] if len(values) == 1 else values or None
 
 
 def file_option(*names: str, **attributes: Any) -> Decorator:
@@ -68,16 +71,25 @@ reading_options = _together(
     ),
 )
 market_options = _together(
-    file_option("--data", metavar="FILE", help="The bars.  [default: a built-in synthetic market]"),
+    file_option(
+        "--data",
+        callback=_all_given,
+        metavar="FILE",
+        help="The bars. Several, or a folder, make a basket.  [default: a synthetic market]",
+    ),
     click.option("--from", "start", metavar="DATE", help="The first day, such as 2023-06-01."),
     click.option("--to", "end", metavar="DATE", help="The day to stop before, as in MetaTrader."),
     click.option("--symbol", metavar="NAME", help="What the bars are of.  [default: from the file's name]"),
     click.option("--like", metavar="NAME", help="Trade an unlisted symbol on a listed one's terms, such as SHARE."),
     file_option("--symbols", metavar="FILE.toml", help="Your own symbols, or changes to the built-in."),
     reading_options,
+    click.option("--higher-timeframe", metavar="NAME", help="Give a strategy these longer bars too, as self.data1."),
     click.option("--column", "columns", multiple=True, metavar="TITLE", help="Read this column too, for features."),
     file_option("--detail", metavar="FILE", help="Finer bars, such as M1, that settle stops and targets."),
     click.option("--deposit", type=float, metavar="MONEY", help="The opening balance.  [default: 10000]"),
+    click.option(
+        "--account", type=click.Choice(["netting", "hedging"]), help="Hedging holds both sides.  [default: netting]"
+    ),
     click.option("--currency", type=str.upper, metavar="CODE", help="The account's currency.  [default: USD]"),
     file_option("--rate", type=str, metavar="PAIR=PRICE|FILE", help="Converts a cross's profit, such as GBPUSD=1.27."),
     click.option("--spread", metavar="POINTS|recorded", help="[default: typical or recorded, wider at the rollover]"),

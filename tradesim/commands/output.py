@@ -39,7 +39,7 @@ def check_out(out: Path | None, names: Sequence[str] = RUN_FILES) -> None:
 def run_job(
     name: str,
     arguments: Mapping[str, Any],
-    as_report: Callable[[Any], "Report"] = lambda report: report,
+    as_report: Callable[[Any], Report] = lambda report: report,
     out_files: Sequence[str] = RUN_FILES,
     **more: Any,
 ) -> Any:
@@ -61,7 +61,7 @@ def run_job(
     return report
 
 
-def present(report: "Report", as_json: bool, out: Path | None = None, full: bool = False) -> None:
+def present(report: Report, as_json: bool, out: Path | None = None, full: bool = False) -> None:
     """Write the files and print. If one fails, as with a closed pipe, the other is still done."""
     from tradesim.reports.files import json_text
 

@@ -95,7 +95,7 @@ def tune(**arguments: Any) -> None:
     """
     out = arguments["out"]
 
-    def with_settings_file(study: Any) -> "Report":
+    def with_settings_file(study: Any) -> Report:
         from tradesim.base.files import write_atomically
         from tradesim.reports.tuning import TuningReport, settings_toml
         from tradesim.workspace.folder import Workspace

@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Self, TypeAlias
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from tradesim.base.arrays import Floats, Ints
 if TYPE_CHECKING:
     import pandas
 
-Source: TypeAlias = "str | os.PathLike[str] | pandas.DataFrame"
+type Source = str | os.PathLike[str] | pandas.DataFrame
 MINUTE = 60
 HOUR = 3_600
 DAY = 86_400

@@ -70,7 +70,7 @@ def resample(bars: Bars, seconds: int, *, least_spread: bool = True) -> Bars:
             f"{bars.source} holds {bars.timeframe} bars, which do not add up to {timeframe_name(seconds)} bars. "
             f"Leave out --timeframe, or export {timeframe_name(seconds)} bars or finer ones."
         )
-    opening, end = _openings(bars.time, seconds)
+    opening, end = bar_openings(bars.time, seconds)
     firsts = np.flatnonzero(np.r_[True, opening[1:] != opening[:-1]])
     count, repairs = len(bars), bars.repairs
     # Later rows would change an unfinished bar. A last few minutes without a tick are usual, though.
@@ -103,11 +103,11 @@ def resample(bars: Bars, seconds: int, *, least_spread: bool = True) -> Bars:
     )
 
 
-def _openings(time: Ints, seconds: int) -> tuple[Ints, int]:
+def bar_openings(time: Ints, seconds: int) -> tuple[Ints, int]:
     """Return when the longer bar around each time opens, and when the last of them ends."""
     if seconds == MONTH:
         months = time.astype("datetime64[s]").astype("datetime64[M]")
-        edges = np.append(months, months[-1] + 1).astype("datetime64[s]").astype(np.int64)
+        edges = np.append(months, months[-1] + np.timedelta64(1, "M")).astype("datetime64[s]").astype(np.int64)
         return edges[:-1], int(edges[-1])
     opening = week_start(time) if seconds == WEEK else time // seconds * seconds
     return opening, int(opening[-1]) + seconds

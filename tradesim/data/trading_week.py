@@ -57,7 +57,7 @@ class Weeks:
     """Seconds, by week and candidate clock."""
 
     @classmethod
-    def of(cls, bars: Bars) -> "Weeks":
+    def of(cls, bars: Bars) -> Weeks:
         sunday = week_start(bars.time)
         is_first = np.r_[True, sunday[1:] != sunday[:-1]]
         start = sunday[is_first]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from tradesim.account.run import Run
 from tradesim.base.arrays import Floats
 from tradesim.evidence.finding import Finding
-from tradesim.evidence.record import Evidence
+from tradesim.evidence.record import Evidence, SymbolResult
 from tradesim.evidence.verdict import verdict
 
 
@@ -61,6 +61,8 @@ class Backtest:
     """The other traders in the workspace that have been tested on these bars."""
     unknown_range_trades: int = 0
     """The trades that were open in a bar whose high and low are unknown."""
+    symbols: tuple[SymbolResult, ...] = ()
+    """Those of a basket."""
     candles: Candles | None = None
     id: str | None = None
     """Under which the workspace holds it, if it does."""

@@ -1,5 +1,8 @@
 """Traders to compare with, played on the kernel: shifted copies of the trader, and buy-and-hold."""
 
+from collections.abc import Iterable
+from typing import Any
+
 import numpy as np
 
 from tradesim.account.books import open_book
@@ -31,14 +34,14 @@ def plan_of(fills: Fills, exposure: Exposure) -> Records:
     return plan
 
 
-def choose_cuts(exposure: Exposure, random: np.random.Generator) -> Ints:
-    """Return the bar of the trader's test at which each copy starts.
+def choose_cuts(positions: Iterable[Floats], random: np.random.Generator) -> Ints:
+    """Return the bar of the trader's test at which each copy starts, from each symbol's positions.
 
     Shifts that reproduce the trader are left out, such as whole days for a rule of fixed hours. They would share its
     skill, and hide it.
     """
-    position = exposure.largest - exposure.largest.mean()
-    covariance = np.fft.irfft(np.abs(np.fft.rfft(position)) ** 2, len(position))
+    changes = (one - one[0] for one in positions)  # So that a constant position is exactly nothing.
+    covariance: Any = sum(np.fft.irfft(np.abs(np.fft.rfft(one - one.mean())) ** 2, len(one)) for one in changes)
     unlike = covariance[1:] <= (MOST_LIKENESS + 1e-9) * covariance[0]
     return random.permutation(np.flatnonzero(unlike) + 1)[:MOST_COPIES]
 

@@ -15,7 +15,7 @@ MOST_DOUBTFUL_SHARE = 1 / 3
 """A profit rests on spikes, or on jumps, if they made more of it than this."""
 
 
-def flaws_of(market: Market, span: range, run: Run, fills: Fills) -> tuple[str, ...]:
+def flaws_of(market: Market, span: range, run: Run, fills: Fills, whole_profit: float) -> tuple[str, ...]:
     """Return each cause as a clause for the verdict."""
     first_time, last_time = int(run.time[0]), int(run.time[-1])
     stretches: dict[str, tuple[int, int]] = {}
@@ -27,7 +27,7 @@ def flaws_of(market: Market, span: range, run: Run, fills: Fills) -> tuple[str, 
         f"nobody could have traded the bars from {format_date(start)} to {format_date(end)} ({flaw})"
         for flaw, (start, end) in stretches.items()
     ]
-    if (most_money := MOST_DOUBTFUL_SHARE * run.net_profit) > 0:
+    if (most_money := MOST_DOUBTFUL_SHARE * whole_profit) > 0:
         clauses += _spikes(market, span, fills, most_money) + _jumps(market.bars, span, run, most_money)
     return tuple(clauses)
 

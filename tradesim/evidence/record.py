@@ -51,6 +51,26 @@ class Profit:
 
 
 @dataclass(frozen=True)
+class SymbolResult:
+    """What one symbol of a basket came to."""
+
+    symbol: str
+    net_profit: float
+    trades: int
+    spread: float
+    """Money paid, as are ``commission`` and ``swap``."""
+    commission: float
+    swap: float
+    long_pct: float
+    short_pct: float
+    """Shares of its own bars."""
+    average_lots: float
+    """While it had a position."""
+    correlations: tuple[float | None, ...]
+    """Of its profit on each bar with that of each symbol."""
+
+
+@dataclass(frozen=True)
 class Evidence:
     p_value: float
     """The larger of ``timing_p_value`` and the trader's rank among the random traders. 1 with no trades, never 0."""

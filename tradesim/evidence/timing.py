@@ -6,6 +6,8 @@ taken before a move gains nothing on average, however it was chosen.
 """
 
 import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,23 +20,50 @@ _DEVIATION_PER_RANGE = 1 / math.sqrt(4 * math.log(2))
 """Parkinson's estimate of a bar's standard deviation from its high and low."""
 
 
-def timing_p_value(tape: Records, fills: Fills, exposure: Exposure) -> float:
-    """Return the chance that coin flips, staking as much on each bar of ``tape``, gain what the hedged trader did."""
-    if len(fills.bar) <= 2:
-        return 1.0  # One position, such as buy-and-hold, cannot be told from the drift.
+class Stakes(NamedTuple):
+    """One symbol's hedged gain, and what it staked on each bar. In points times lot steps."""
+
+    gain: float
+    signed: Floats
+    """Where the position lasted the whole bar: what it made there."""
+    unsigned: Floats
+    """Elsewhere: the most that it risked."""
+
+
+def stakes_of(tape: Records, fills: Fills, exposure: Exposure) -> list[Stakes]:
+    """Return the stakes twice. How long a position lasted inside a bar is unknown, so drift is charged both ways."""
+    if len(fills.bar) <= 2:  # One position, such as buy-and-hold, cannot be told from the drift.
+        return [Stakes(0, np.zeros(len(tape)), np.zeros(len(tape)))] * 2
     gain = -float(np.sum(fills.volume * (fills.bid - tape["open"][0]).astype(np.float64)))
-    move = np.diff(tape["open"], append=tape["close"][-1]).astype(np.float64)
+    move, is_split = (
+        np.diff(tape["open"], append=tape["close"][-1]).astype(np.float64),
+        exposure.highest > exposure.lowest,
+    )
     # A trade that took a small profit inside a bar still ran that bar's risk, even if the bar closed where it opened.
-    swing = (exposure.highest > exposure.lowest) * _DEVIATION_PER_RANGE * (tape["high"] - tape["low"])
-    risk = np.maximum(np.abs(move), swing)
+    risk = is_split * np.maximum(np.abs(move), _DEVIATION_PER_RANGE * (tape["high"] - tape["low"]))
 
-    def hedged_for(position: Ints) -> float:
+    def hedged_for(position: Ints) -> Stakes:
         hedge = drift_hedge(position)
-        stakes = risk * np.maximum(np.abs(exposure.highest - hedge), np.abs(exposure.lowest - hedge))
-        return _chance_of(gain - float(np.sum(hedge * move)), stakes)
+        largest = np.maximum(np.abs(exposure.highest - hedge), np.abs(exposure.lowest - hedge))
+        return Stakes(gain - float(np.sum(hedge * move)), ~is_split * (position - hedge) * move, risk * largest)
 
-    # How long a position lasted inside a bar is unknown, so the drift is charged both ways and the worse one counts.
-    return max(hedged_for(exposure.lowest), hedged_for(exposure.highest))
+    return [hedged_for(exposure.lowest), hedged_for(exposure.highest)]
+
+
+def timing_p_value(bars: int, symbols: Sequence[tuple[Ints, float, list[Stakes]]]) -> float:
+    """Return the chance that coin flips gain what the hedged trader did. Each bar has one flip for all the symbols.
+
+    A symbol comes with the rows of its bars, the worth of its stakes, and those. The worse charge for drift counts.
+    """
+    chances = []
+    for way in range(2):
+        gain, signed, unsigned = 0.0, np.zeros(bars), np.zeros(bars)
+        for rows, worth, stakes in symbols:
+            gain += worth * stakes[way].gain
+            signed[rows] += worth * stakes[way].signed
+            unsigned[rows] += worth * stakes[way].unsigned
+        chances.append(_chance_of(gain, np.abs(signed) + unsigned))
+    return max(chances)
 
 
 def drift_hedge(position: Ints) -> Floats:

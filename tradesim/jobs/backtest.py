@@ -17,7 +17,7 @@ from tradesim.workspace.folder import Workspace
 def backtest(
     data: Data = None,
     *,
-    agent: "AgentName | None" = None,
+    agent: AgentName | None = None,
     model: str | None = None,
     strategy: str | type[Any] | None = None,
     policy: Any = None,

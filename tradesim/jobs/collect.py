@@ -68,7 +68,7 @@ def collect(
     data: Data = None,
     passes: int = 300,
     *,
-    agent: "AgentName | None" = None,
+    agent: AgentName | None = None,
     min_profit: float | None = None,
     keep: int | None = None,
     **options: Unpack[Options],

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Any, Self, TypeAlias, TypedDict
+from typing import Any, Self, TypedDict
 
 from tradesim.base.errors import TradesimError
 from tradesim.base.files import Folder
@@ -10,15 +10,15 @@ from tradesim.base.progress import SILENT, Progress
 from tradesim.base.settings import check_range
 from tradesim.data.bars import Source
 from tradesim.evidence.trials.origins import Origin, split_origins
-from tradesim.market.loading import load_market
+from tradesim.market.loading import Sources, load_market
 from tradesim.market.market import Market
 from tradesim.market.spans import Moment
 from tradesim.workspace.folder import Workspace
 
 MAX_SEED, MAX_SEEDS = 2**32 - 1, 1_000
 
-Data: TypeAlias = "Market | Source | None"
-"""A market, or a file or DataFrame of bars. None is the synthetic market."""
+type Data = Market | Sources | None
+"""A market, or what ``load_market`` takes. None is the synthetic market."""
 
 
 class Options(TypedDict, total=False):
@@ -40,13 +40,15 @@ class Options(TypedDict, total=False):
     symbols: Folder | None
     timezone: str | None
     timeframe: str | None
+    higher_timeframe: str | None
     date_order: str | None
     column_order: str | Sequence[str] | None
     columns: Sequence[str]
-    detail: "Source | None"
+    detail: Source | None
     rate: str | None
     deposit: float | None
     currency: str | None
+    account: str | None
     leverage: float | None
     stop_out_pct: float | None
     spread: float | str | None

@@ -63,7 +63,7 @@ class Export(Report):
 
 def export(
     data: Data = None,
-    agent: "AgentName | None" = None,
+    agent: AgentName | None = None,
     *,
     model: str | None = None,
     out: Folder = ".",

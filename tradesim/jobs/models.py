@@ -9,7 +9,7 @@ from tradesim.training.settings import TrainingSettings
 from tradesim.workspace.cards import model_shelf
 
 
-def stored_model(context: Context, agent: "AgentName | None", model_id: str | None, settings: Values) -> Model | None:
+def stored_model(context: Context, agent: AgentName | None, model_id: str | None, settings: Values) -> Model | None:
     """Return the model with this id, or else the agent's newest with these settings, if it has one."""
     workspace, market = context.workspace, context.market
     if not model_id:

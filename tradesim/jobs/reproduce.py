@@ -21,7 +21,7 @@ from tradesim.jobs.context import Context, Data, Options
 from tradesim.jobs.workers.executors import Job, JobResult
 from tradesim.jobs.workers.gpus import check_device, job_device
 from tradesim.jobs.workers.resuming import find_executor, job_id, run_study
-from tradesim.market.market import Market, at_recorded_spread
+from tradesim.market.market import Market, at_recorded_spread, check_single
 from tradesim.market.spans import LEAST_TRAINING_BARS, dated_span, shortfalls, warmed_up
 from tradesim.reports.figures import figures_of
 from tradesim.training.limits import check_training
@@ -38,6 +38,7 @@ def reproduce(
     context, kind, executor = Context.of(data, options), find_agent(agent), find_executor(jobs, cluster)
     market, settings, device, progress = context.market, context.settings, context.device, context.progress
     numbers, recipe = context.seeds(seeds), context.recipe or "article"
+    check_single(market)
     if kind.name not in ARTICLES:
         raise TradesimError(f"There is no article on {kind.name}. Choose from: {', '.join(ARTICLES)}.")
     check_device(device, progress, on_cluster=cluster is not None)

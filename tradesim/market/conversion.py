@@ -13,7 +13,7 @@ from tradesim.market.symbols import CURRENCIES, MAJORS, Symbol
 
 _QUOTED_FIRST = ("EUR", "GBP", "AUD", "NZD", "USD", "CAD", "CHF")
 """By custom, a pair names the earlier of these first."""
-_DOLLARS = {"USD", "USDT", "USDC"}
+DOLLARS = {"USD", "USDT", "USDC"}
 """Taken at par, unless a rate is given."""
 
 
@@ -54,7 +54,7 @@ class Conversion:
 
 
 def conversion(bars: Bars, symbol: Symbol, currency: str, clock: Clock, rate: Rate | None) -> Conversion:
-    if symbol.currency == currency or (rate is None and {symbol.currency, currency} <= _DOLLARS):
+    if symbol.currency == currency or (rate is None and {symbol.currency, currency} <= DOLLARS):
         return Conversion(np.ones(len(bars)))
     lead = f"Profit: converted from {symbol.currency} to {currency}"
     if symbol.base == currency:
@@ -97,5 +97,5 @@ def check_rates(converted: Conversion, bars: Bars, span: range) -> None:
     if len(missing):
         time = format_time(bars.time[span.start + missing[0]])
         raise TradesimError(
-            f"The bars given by --rate have no price for {time}. Narrow --from and --to, or fix a rate."
+            f"The bars that convert {bars.source} have no price for {time}. Narrow --from and --to, or fix a rate."
         )

@@ -8,7 +8,7 @@ import numpy as np
 from tradesim.base.arrays import Records
 from tradesim.base.errors import TradesimError
 from tradesim.base.text import counted
-from tradesim.data.bars import HOUR, Bars, format_time
+from tradesim.data.bars import HOUR, Bars, format_time, timeframe_name
 from tradesim.data.clock import Clock, read_clock
 from tradesim.market import costs
 from tradesim.market.conversion import Conversion, Rate, check_rates, conversion
@@ -32,6 +32,18 @@ class Market:
     fine: Records
     detail_source: str | None = None
     synthetic: bool = False
+    higher_seconds: int | None = None
+    """The length of the longer bars that a strategy gets as further feeds."""
+
+    @property
+    def members(self) -> tuple[Market, ...]:
+        """Return the markets that are traded. A single one is a basket of one."""
+        return (self,)
+
+    def parts(self, span: range) -> list[tuple[Market, range]]:
+        """Return each member that has bars within ``span``, with those bars in its own count."""
+        first, last = int(self.bars.time[span.start]), int(self.bars.time[span.stop - 1])
+        return [(member, own) for member in self.members if (own := member.span_between(first, last + 1))]
 
     @property
     def name(self) -> str:
@@ -103,12 +115,30 @@ class Market:
             )
         return notes
 
+    def shared_terms(self) -> dict[str, object]:
+        """Return the account's terms as JSON values. Those that came later are listed only where they are in use."""
+        unused = {"commission_pct", *(["account"] if self.terms.account == "netting" else [])}
+        higher = {"higher_timeframe": timeframe_name(self.higher_seconds)} if self.higher_seconds else {}
+        return self.terms.model_dump(mode="json", exclude=unused) | higher
+
+    def before(self, end_bar: int) -> Self:
+        """Return the market as it was known before ``end_bar``. A job that is given only this cannot look ahead."""
+
+        def cut(record: Any) -> Any:
+            columns = {name: value[:end_bar] for name, value in vars(record).items() if isinstance(value, np.ndarray)}
+            return replace(record, **columns)
+
+        tape = self.tape[:end_bar]
+        fine = self.fine[: int(np.max((tape["first_fine"] + tape["fine_count"]) * (tape["fine_count"] > 0), initial=0))]
+        bars = replace(cut(self.bars), extra={title: column[:end_bar] for title, column in self.bars.extra.items()})
+        return replace(self, bars=bars, clock=cut(self.clock), conversion=cut(self.conversion), tape=tape, fine=fine)
+
     def costs(self) -> dict[str, object]:
         """Return every assumption that shapes the money, as JSON values."""
         symbol = self.symbol
         # Listed only where it is charged, so that what was stored without it keeps its fingerprint.
         in_percent = {"commission_pct": self.commission_pct} if self.commission_pct else {}
-        return self.terms.model_dump(mode="json", exclude={"commission_pct"}) | {
+        return self.shared_terms() | {
             **in_percent,
             "swap": list(self.swap_points),
             "swap_yearly_pct": list(self.swap_yearly_pct),
@@ -131,7 +161,8 @@ class Market:
             + f" (a point is {symbol.point:.{symbol.digits}f})",
             costs.describe_swap(self.swap_points, self.swap_yearly_pct, symbol.triple_swap_day),
             f"{costs.describe_commission(terms, self.commission_pct)}. Slippage: {terms.slippage} points",
-            f"Leverage: 1:{terms.leverage:g}, stop-out at {terms.stop_out_pct:g}%",
+            f"Leverage: 1:{terms.leverage:g}, stop-out at {terms.stop_out_pct:g}%"
+            + (", hedging" if terms.account == "hedging" else ""),
             self.conversion.description,
             None if self.synthetic else f"Clock: {self.clock.description}",
             self.detail_source and f"Stops and targets: settled on the bars of {self.detail_source}",
@@ -168,14 +199,7 @@ def at_recorded_spread(market: Market) -> Market:
     return replace(market, terms=terms, tape=tape, detail_source=None)
 
 
-def market_before(market: Market, end_bar: int) -> Market:
-    """Return the market as it was known before ``end_bar``. A job that is given only this cannot look ahead."""
-
-    def cut(record: Any) -> Any:
-        columns = {name: value[:end_bar] for name, value in vars(record).items() if isinstance(value, np.ndarray)}
-        return replace(record, **columns)
-
-    tape = market.tape[:end_bar]
-    fine = market.fine[: int(np.max((tape["first_fine"] + tape["fine_count"]) * (tape["fine_count"] > 0), initial=0))]
-    bars = replace(cut(market.bars), extra={title: column[:end_bar] for title, column in market.bars.extra.items()})
-    return replace(market, bars=bars, clock=cut(market.clock), conversion=cut(market.conversion), tape=tape, fine=fine)
+def check_single(market: Market) -> None:
+    """Refuse a basket, for work that takes one symbol."""
+    if len(market.members) > 1:
+        raise TradesimError("Agents and environments take one symbol: give one file. A basket needs a --strategy.")

@@ -15,6 +15,8 @@ class Terms(Settings):
     deposit: float = Field(default=10_000, ge=1, le=1e12)
     currency: str = Field(default="USD", pattern=CURRENCY_PATTERN)
     """The account's currency."""
+    account: Literal["netting", "hedging"] = "netting"
+    """Whether a symbol's longs and shorts cancel out, or are held side by side."""
     leverage: float = Field(default=100, ge=1, le=10_000)
     stop_out_pct: float = Field(default=50, ge=0, le=100)
     """The margin level at which the broker starts closing tickets."""

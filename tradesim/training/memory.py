@@ -44,7 +44,7 @@ class Batch(NamedTuple):
     """The ATR at the bar's close, in money for one lot."""
     lot_margin: Tensor
 
-    def rows(self, which: slice) -> "Batch":
+    def rows(self, which: slice) -> Batch:
         return Batch(*(column[which] for column in self))
 
 

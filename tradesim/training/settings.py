@@ -14,7 +14,7 @@ from tradesim.base.settings import Settings
 from tradesim.evidence.trials.origins import split_origins
 from tradesim.features.extra import ExtraFeature, check_extra_feature, extra_values
 from tradesim.features.windows import FEATURE_SETS, Features, FeatureSetName, TimeInputs, compute_features
-from tradesim.market.market import Market
+from tradesim.market.market import Market, check_single
 from tradesim.replay.passes import MAX_PASS_BARS
 
 MAX_PASSES = 10_000
@@ -122,6 +122,7 @@ class TrainingSettings(Settings):
 
     def action_rules(self, market: Market, span: range) -> ActionRules:
         """Return rules that suit the bars just before ``span``, so that no bar within it has a say."""
+        check_single(market)
         symbol = market.symbol
         usual_lots, usual_stop = market.agent_limits(range(max(span.start - _RECENT_BARS, 0), max(span.start, 1)))
         suited = max(usual_lots * market.terms.deposit / REFERENCE_DEPOSIT, symbol.min_lots)

@@ -76,7 +76,7 @@ class Updater:
             expected = trial(eager)
             with forked_random(self._device):
                 replay = capture(eager, self.optimiser, self._device)
-            if not all(map(_agree, before, expected, trial(replay))):
+            if not all(map(_agree, before, expected, trial(replay), strict=False)):
                 raise RuntimeError("its updates differ from the eager ones")
         finally:
             rewind()

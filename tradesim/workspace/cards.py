@@ -8,7 +8,7 @@ from tradesim.account.run import Drawdown
 from tradesim.base.settings import Settings
 from tradesim.evidence.backtest import ModelUsed
 from tradesim.evidence.finding import Finding
-from tradesim.evidence.record import Evidence
+from tradesim.evidence.record import Evidence, SymbolResult
 from tradesim.workspace.folder import Shelf, Workspace
 
 DEFAULT_KEPT_PASSES = 500
@@ -134,6 +134,7 @@ class ResultCard(Settings):
     spread_paid: float
     halted_time: int | None = None
     finding: Finding | None = None
+    symbols: tuple[SymbolResult, ...] = ()
 
 
 class JobCard(Settings):

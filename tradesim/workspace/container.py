@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,8 +22,6 @@ from tradesim.base.settings import Settings
 
 FORMAT_VERSION = 2
 SUFFIX = ".safetensors"
-
-Card = TypeVar("Card", bound=Settings)
 
 
 class DamagedFileError(TradesimError):
@@ -51,13 +49,13 @@ def write(path: Path, kind: str, card: Settings, arrays: Mapping[str, NDArray[An
     write_atomically(path, save(arrays, {"tradesim": json.dumps(label)}))
 
 
-def read_card(path: Path, kind: str, card_type: type[Card]) -> Card:
+def read_card[Card: Settings](path: Path, kind: str, card_type: type[Card]) -> Card:
     """Return the card alone, which is quick whatever the file's size."""
     with _opened(path, kind) as (label, _):
         return card_type.model_validate(label["card"])
 
 
-def read(path: Path, kind: str, card_type: type[Card]) -> tuple[Card, Arrays]:
+def read[Card: Settings](path: Path, kind: str, card_type: type[Card]) -> tuple[Card, Arrays]:
     with _opened(path, kind) as (label, file):
         arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (it is not a dict)
         if checksum(label["card"], arrays) != label["checksum"]:

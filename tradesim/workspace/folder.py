@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic
+from typing import Any
 
 from filelock import FileLock, Timeout
 from numpy.typing import NDArray
@@ -19,7 +19,7 @@ from tradesim.base.errors import TradesimError
 from tradesim.base.files import PARTIAL_PATTERN
 from tradesim.base.settings import Settings
 from tradesim.workspace import container
-from tradesim.workspace.container import SUFFIX, Card
+from tradesim.workspace.container import SUFFIX
 
 DEFAULT_FOLDER = "tradesim-workspace"
 _FILE_NAME = re.compile(rf"(?!\.)(?:(\d+)-)?(.+){re.escape(SUFFIX)}")
@@ -72,7 +72,7 @@ class Entry:
     path: Path
 
 
-class Shelf(Generic[Card]):
+class Shelf[Card: Settings]:
     def __init__(self, workspace: Workspace, kind: str, card_type: type[Card]) -> None:
         self.workspace, self.kind, self._card_type = workspace, kind, card_type
         self._folder = workspace.folder / kind

@@ -36,6 +36,9 @@ def save_result(workspace: Workspace, backtest: Backtest) -> str:
         end_time=int(run.time[-1]) + run.timeframe_seconds,
     )
     arrays = _picked(run, _CURVES) | _picked(deals, _DEAL_COLUMNS, "deal.")
+    if backtest.symbols:
+        places = {one.symbol: place for place, one in enumerate(backtest.symbols)}
+        arrays["deal.symbol"] = np.array([places[name] for name in deals.symbol.tolist()], np.int32)
     if backtest.candles:
         arrays |= _picked(backtest.candles, _PRICES, "bar.")
     if deals.details:
@@ -64,6 +67,8 @@ def read_result(workspace: Workspace, entry: Entry) -> Backtest:
         details = TicketDetails(reason=reason, **{name: arrays[f"ticket.{name}"] for name in _TICKET_COLUMNS})
     columns = {name: arrays[f"deal.{name}"] for name in _DEAL_COLUMNS}
     symbol = np.full(len(columns["time"]), card.symbol)
+    if card.symbols:
+        symbol = np.array([one.symbol for one in card.symbols])[arrays["deal.symbol"]]
     deals = Deals(card.deposit, card.first_time, symbol=symbol, details=details, **columns)
     curves: dict[str, Any] = {name: arrays[name] for name in _CURVES}
     run = Run(deals, **curves, **_picked(card, _RUN_TOTALS))

@@ -45,7 +45,7 @@ class DealRows:
     target: Floats
     reason: NDArray[np.str_]
 
-    def take(self, rows: Ints | Flags) -> "DealRows":
+    def take(self, rows: Ints | Flags) -> DealRows:
         return DealRows(*(getattr(self, field.name)[rows] for field in fields(self)))
 
     @property

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,9 +18,9 @@ MAX_COLUMNS = 1_000
 DATE_PARTS, TIME_PARTS = ("year", "month", "day"), ("hour", "minute", "second")
 TEXT_MEANINGS = ("stamp", "time_of_day", "symbol", *DATE_PARTS, *TIME_PARTS)
 
-Column: TypeAlias = Any
+type Column = Any
 """A pyarrow chunked array."""
-Row: TypeAlias = tuple[int, list[str]]
+type Row = tuple[int, list[str]]
 """A line's number, and its cells."""
 
 
@@ -36,11 +36,11 @@ class Grid:
     def rows(self) -> Iterator[Row]:
         return iter(self.listed)
 
-    def table(self, first: int, width: int, positions: dict[str, int]) -> "Table":
+    def table(self, first: int, width: int, positions: dict[str, int]) -> Table:
         """Return the columns at these positions, from the row at index ``first`` on."""
         return self.table_of(self.listed[first:], positions)
 
-    def table_of(self, rows: Sequence[Row], positions: dict[str, int]) -> "Table":
+    def table_of(self, rows: Sequence[Row], positions: dict[str, int]) -> Table:
         columns = {
             meaning: text_column([cells[position] if position < len(cells) else "" for _, cells in rows])
             for meaning, position in positions.items()

@@ -171,8 +171,12 @@ def _tip_is_touched(bars: Bars, firsts: Ints, counts: Ints) -> Flags:
     edges = np.c_[firsts + 1, firsts + counts].ravel()
     edges = edges[edges < len(bars)]
     later_high, later_low = np.maximum.reduceat(bars.high, edges)[::2], np.minimum.reduceat(bars.low, edges)[::2]
-    high, low, open_, close = (price[firsts] for price in (bars.high, bars.low, bars.open, bars.close))
-    long = _LONG_WICK_STEPS * price_steps(bars)[firsts]
-    upper, lower = high - np.maximum(open_, close) > long, np.minimum(open_, close) - low > long
-    touched: Flags = upper & (high == later_high) | lower & (low == later_low)
+    both, step = np.array([firsts, firsts + 1]), price_steps(bars)[firsts]
+    high, low, open_, close = (price[both] for price in (bars.high, bars.low, bars.open, bars.close))
+    # Made-up bars may all have one wick. Then a close and the next open give the same tip, and foretell nothing.
+    upper, lower = (
+        (own > _LONG_WICK_STEPS * step) & (np.abs(own - following) > step / 2)
+        for own, following in (high - np.maximum(open_, close), np.minimum(open_, close) - low)
+    )
+    touched: Flags = upper & (high[0] == later_high) | lower & (low[0] == later_low)
     return touched

@@ -25,6 +25,7 @@ _ENTRY_POINTS: dict[str, tuple[object, ...]] = {
     "close_bar": (),
     "trade": (0, 0),
     "count_ambiguous": (),
+    "stop_out": (0, 0),
 }
 """The functions of ``single``, with examples of the arguments that follow the book."""
 
@@ -48,16 +49,15 @@ class Kernel:
         setattr(self, name, bound)
         return bound
 
-    def __reduce__(self) -> tuple[type["Kernel"], tuple[Book]]:
+    def __reduce__(self) -> tuple[type[Kernel], tuple[Book]]:
         return Kernel, (self._book,)  # ``optstrategy`` sends finished strategies between processes.
 
 
 class Account:
     """An account, with the conversions between the kernel's whole numbers and Backtrader's prices and units."""
 
-    def __init__(self, market: Market, span: range, rules: ActionRules | None = None) -> None:
-        self.market, self.span = market, span
-        self.book = open_book(market, [span.start], len(span), rules)
+    def __init__(self, market: Market, span: range, book: Book) -> None:
+        self.market, self.span, self.book = market, span, book
         self.state: Record = self.book.accounts[0]
         self.kernel = Kernel(self.book)
         self.points_per_unit: int = 10**market.symbol.digits
@@ -70,6 +70,13 @@ class Account:
             self.book, self.kernel = book, Kernel(book)
         outcome: int = self.kernel.trade(volume, slippage)
         return outcome
+
+    def bring_forward(self, ticket_number: int) -> int:
+        """Make a ticket the next to be closed, and return its volume: 0 if it has been closed already."""
+        tickets = self.book.tickets[0, : self.state["ticket_count"]]
+        is_it = tickets["number"] == ticket_number
+        tickets[:] = tickets[np.argsort(~is_it, kind="stable")]
+        return int(tickets[0]["volume"]) if is_it.any() else 0
 
     def deals_from(self, first: int) -> Records:
         return self.book.deals[0, first : self.state["deal_count"]]
@@ -97,7 +104,7 @@ class AgentAccount(Account):
     """An account that an agent's actions steer."""
 
     def __init__(self, market: Market, span: range, rules: ActionRules) -> None:
-        super().__init__(market, span, rules)
+        super().__init__(market, span, open_book(market, [span.start], len(span), rules))
         self.inputs = np.empty((1, ACCOUNT_SIZE), np.float32)
         """What the agent sees of the account, as of the last close."""
         self.action = np.zeros((1, ACTION_SIZE), np.float32)

@@ -1,35 +1,33 @@
 """A Backtrader broker on the account kernel. It holds orders; the kernel holds the money."""
 
 import math
-from collections import defaultdict
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
 import backtrader as bt
+import numpy as np
 
 from tradesim.account.actions import ActionRules
-from tradesim.account.books import read_run
+from tradesim.account.books import open_book, read_run
 from tradesim.account.layout import LONG, SHORT, TOO_SMALL
 from tradesim.account.run import Run
-from tradesim.account.stepping import close_out_all
+from tradesim.account.wallet import Wallet
 from tradesim.base.errors import TradesimError
 from tradesim.base.progress import Progress, report_bars
-from tradesim.data.bars import DAY
 from tradesim.engines.cerebro import internals
 from tradesim.engines.cerebro.account import Account, AgentAccount
 from tradesim.engines.cerebro.feed import Feed
-from tradesim.engines.cerebro.ledger import Ledger
+from tradesim.engines.cerebro.ledger import Journal
+from tradesim.engines.cerebro.legs import Leg, Legs
 from tradesim.engines.cerebro.loop import drive, overrides
-from tradesim.engines.cerebro.matching import Matcher
-from tradesim.engines.cerebro.orders import Decision, OrderBook, Working, working_of
-from tradesim.engines.cerebro.refusals import RefusedCalls, traded_feed
-from tradesim.engines.cerebro.sight import HoldsLaterBars
-from tradesim.market.market import Market
+from tradesim.engines.cerebro.orders import Decision, Working, working_of
+from tradesim.engines.cerebro.refusals import RefusedCalls, traded_feeds
+from tradesim.engines.cerebro.sight import HoldsLaterBars, stop_watching, watch_unless_watched
+from tradesim.market.market import Market, check_single
 from tradesim.market.terms import Terms
 
 _ORDER_FIELDS = ("price", "exectype", "valid", "tradeid", "trailamount", "trailpercent", "parent", "transmit")
-_SAME_STAMP = 1e-9
-"""In days: two Backtrader times this close differ only by rounding."""
 _HUGE_SIZE = 1e15
 """Far above any lot limit, and still inside the kernel's 64 bits."""
 
@@ -43,9 +41,10 @@ class ReplayEnded(Exception):
 
 
 class Broker(RefusedCalls, bt.BrokerBase):  # type: ignore[misc]
-    """Trades one ``Feed`` of ``market`` on the market's terms. After ``cerebro.run()``, ``result()`` is the record."""
+    """Trades a ``Feed`` of each of the market's members. After ``cerebro.run()``, ``result()`` is the record."""
 
-    feed: Feed
+    feeds: list[Feed]
+    """Those that are traded."""
     market = HoldsLaterBars[Market]()
 
     def __init__(self, market: Market, progress: Progress | None = None) -> None:
@@ -55,10 +54,12 @@ class Broker(RefusedCalls, bt.BrokerBase):  # type: ignore[misc]
         self.market = self._fills_on = market
         self._progress, self._last_bar = progress, math.inf
         self.startingcash = market.terms.deposit
-        self.positions: dict[object, bt.Position] = defaultdict(bt.Position)
-        self.closed_out = False
-        self._running = False
-        self._account: Account | None = None
+        self.journal, self.legs = Journal(), list[Leg]()
+        self.closed_out = self._running = self.is_netting_call = False
+
+    @property
+    def positions(self) -> dict[object, bt.Position]:
+        return self.journal.positions
 
     # Setting up
 
@@ -73,112 +74,131 @@ class Broker(RefusedCalls, bt.BrokerBase):  # type: ignore[misc]
         if self._running:
             raise TradesimError("broker.setcash cannot be called by a strategy. Set the deposit before the run.")
         self.startingcash = Terms.checked({"deposit": cash}, "broker.setcash").deposit
-        self._account = None
+        self.legs = []
 
     set_cash = setcash
 
     def start(self) -> None:
         cerebro = self.cerebro
-        self.feed = traded_feed(cerebro, self.market)
-        self.market.check(self.feed.span)
-        if len(cerebro.datas) > 1:
-            internals.load_bar_by_bar(cerebro)  # Copies of the feed then hold nothing ahead of it.
+        self.feeds = traded_feeds(cerebro, self.market)
+        for feed in self.feeds:
+            feed.market.check(feed.span)
+        if any(map(internals.is_copy, cerebro.datas)):
+            internals.load_bar_by_bar(cerebro)  # Copies of a feed then hold nothing ahead of it.
         internals.replace_loops(cerebro, partial(drive, cerebro, self))
+        time = self.feeds[0].shown_times
+        if len(self.feeds) > 1:
+            time = np.unique(np.concatenate([feed.shown_times for feed in self.feeds]))
+        self.steps = {data: np.searchsorted(time, data.shown_times) for data in cerebro.datas if isinstance(data, Feed)}
+        """For each bar of each feed, its place on the merged clock."""
+        self.bar_count, self.warm_up = len(time), min(int(self.steps[feed][feed.warm_up]) for feed in self.feeds)
         self._running, self.closed_out = True, False
-        self.order_count = self._too_small_count = self._bars_seen = 0
+        self.order_count = self._too_small_count = self.bars_seen = 0
         self.decisions: list[Decision] = []
         self._agent: bt.Strategy | None = None
-        self._open(Account(self._funded_market(), self.feed.span))
+        self._open_accounts()
+        self.sight = watch_unless_watched()
+
+    def _open_accounts(self) -> None:
+        self.is_hedging = self.market.terms.account == "hedging"
+        true = dict(zip(self.market.members, self._fills_on.funded(self.startingcash).members, strict=True))
+        feeds = [feed for feed in self.feeds for _ in range(1 + self.is_hedging)]
+        markets = [true[feed.market] for feed in feeds]
+        books = [
+            open_book(market, [feed.span.start], len(feed.span)) for market, feed in zip(markets, feeds, strict=True)
+        ]
+        wallet = Wallet(markets, books) if len(books) > 1 or len(true) > 1 else None
+        accounts = map(Account, markets, [feed.span for feed in feeds], wallet.books if wallet else books, strict=False)
+        self._open(list(accounts), feeds, wallet)
+
+    def _open(self, accounts: list[Account], feeds: list[Feed], wallet: Wallet | None) -> None:
+        self.journal, self._wallet, on_move = Journal(), wallet, partial(self._note, "move")
+        self.legs = [
+            Leg(*pair, self.journal, number, on_move) for number, pair in enumerate(zip(accounts, feeds, strict=True))
+        ]
+        self._legs_of = {feed: [leg for leg in self.legs if leg.feed is feed] for feed in feeds}
+        self._together = wallet and Legs(self.legs, wallet, self.steps)
+        self.comminfo: dict[str | None, object] = {None: self.legs[0].ledger.valuation}
+        self.comminfo |= {internals.name_of(leg.feed): leg.ledger.valuation for leg in self.legs}
 
     def follow(self, agent: bt.Strategy, rules: ActionRules) -> AgentAccount:
         """Hand the account to an agent, whose action then takes the place of orders. Call it from ``start``."""
         if self._agent is not None:
             raise TradesimError("One account can follow only one agent.")
-        account = AgentAccount(self._funded_market(), self.feed.span, rules)
-        self._open(account)
+        check_single(self.market)
+        account = AgentAccount(self._fills_on.funded(self.startingcash), self.feeds[0].span, rules)
+        self._open([account], self.feeds, None)
         self._agent, self._play_action = agent, account.play_action
         # An agent deals on most bars, and an order object costs more than its policy does.
         self._tells_agent = internals.is_watched(agent) or overrides(agent, "notify_order", "notify_trade")
         return account
 
-    def _funded_market(self) -> Market:
-        return self._fills_on.funded(self.startingcash)
-
-    def _open(self, account: Account) -> None:
-        self._account = account
-        self.ledger = Ledger(account, self.feed)
-        self._orders = OrderBook(self.ledger.notify, partial(self._note, "move"))
-        self.matcher = Matcher(self._orders, self.ledger)
-        self.positions = defaultdict(bt.Position, {self.feed: self.ledger.position})
-        self.comminfo = {None: self.ledger.valuation}
-
     def stop(self) -> None:
         self._running = False
-        self.matcher.tell_strategies = None
+        for leg in self.legs:
+            leg.matcher.tell_strategies = None
+        stop_watching(self.sight)
         internals.restore_loops(self.cerebro)
 
     # The bars
 
     def next(self) -> None:
-        self.reach(len(self.feed))
+        self.reach(max((int(self.steps[feed][len(feed) - 1]) + 1 for feed in self.feeds if len(feed)), default=0))
 
     def reach(self, bars_seen: int) -> None:
-        """Play the bar that the feed has just shown."""
-        feed, ledger = self.feed, self.ledger
-        is_new, self._bars_seen = bars_seen > self._bars_seen, bars_seen
-        if not is_new or bars_seen <= feed.warm_up:
+        """Play the bar of the merged clock that the feeds have just shown."""
+        is_new, self.bars_seen, leg = bars_seen > self.bars_seen, bars_seen, self.legs[0]
+        if not is_new or bars_seen <= self.warm_up:
             return
         if self._agent is not None:
             self._play_action()
             if self._tells_agent:
-                ledger.tell_unordered(self._agent)
-        elif self._orders.live or (ledger.notifications and self.matcher.tell_strategies):
-            bar = feed.span.start + bars_seen - feed.warm_up - 1
-            self._orders.begin_bar(feed.lines.datetime[0])
-            self.matcher.play_bar(bar, self._due_at_close(bar) if self._orders.at_close else [])
-        elif ledger.account.kernel.play_bar() != ledger.deals_told:
-            ledger.tell_unordered()
+                leg.ledger.tell_unordered(self._agent)
+        elif self._together:
+            self._together.play(bars_seen - 1, are_heard=leg.matcher.tell_strategies is not None)
+        elif leg.orders.live or (self.journal.notifications and leg.matcher.tell_strategies):
+            leg.accept_orders()
+            leg.open_bar()
+            leg.finish_bar()
+        else:
+            leg.play_idle_bar()
         if self._progress:
-            report_bars(self._progress, bars_seen, feed.bar_count)
+            report_bars(self._progress, bars_seen, self.bar_count)
         if bars_seen > self._last_bar:
             raise ReplayEnded
-        if bars_seen == feed.bar_count:
+        if bars_seen == self.bar_count:
             self.close_out()
 
-    def _due_at_close(self, bar: int) -> list[Working]:
-        """Close orders whose session ends with this bar."""
-        time, stamp = self.market.bars.time, self.feed.lines.datetime[0]
-        next_stamp = stamp + (time[min(bar + 1, len(time) - 1)] - time[bar]) / DAY + _SAME_STAMP
-        waiting = [each for each in self._orders.at_close if each.order.alive()]
-        self._orders.at_close = [each for each in waiting if next_stamp < each.order.dteos]
-        return [each for each in waiting if next_stamp >= each.order.dteos]
-
     def close_out(self) -> None:
-        """Close what is open at the last close, so that the trades add up to the change in equity."""
         self.closed_out = True
-        close_out_all(self.ledger.account.book)
-        if self._agent is None or self._tells_agent:
-            self.ledger.tell_unordered(self._agent)
-            self.ledger.close_offsetting_trades()
+        if self._together:
+            self._together.close_out(self.legs)
+        else:
+            self.legs[0].close_out(self._agent, tell=self._agent is None or self._tells_agent)
 
     def get_notification(self) -> bt.Order | None:
-        notifications = self.ledger.notifications
+        notifications = self.journal.notifications
         return notifications.popleft() if notifications else None
 
     def result(self, *, allow_tiny_orders: bool = False) -> Run:
         """Return the record of the latest run. Orders that all round to nothing are usually a mistake."""
-        if self._account is None or not self.closed_out:
+        if not (self.legs and self.closed_out):
             raise TradesimError("There is no result until cerebro.run() has finished in this process.")
-        if self._bars_seen <= self.feed.warm_up:
+        if self.bars_seen <= self.warm_up:
             raise TradesimError("The run was stopped before its first bar.")
         if self.order_count and self._too_small_count == self.order_count and not allow_tiny_orders:
-            symbol = self.market.symbol
+            symbol = self.legs[0].account.market.symbol
             raise TradesimError(
                 f"Every order was below the smallest lot. A Backtrader size is in units, not lots: one lot of "
                 f"{symbol.name} is size={symbol.contract_size:.10g}, and the smallest order is "
                 f"size={symbol.min_lots * symbol.contract_size:.10g}."
             )
-        return read_run(self.market, self._account.book)
+        books = [leg.account.book for leg in self.legs]
+        if self._wallet:
+            run = self._wallet.read_run(self.market, books, self.journal.dealt_by)
+        else:
+            run = read_run(self.legs[0].account.market, books[0])
+        return replace(run, netted_hedges=sum(leg.matcher.netted_hedges for leg in self.legs))
 
     # Orders
 
@@ -190,15 +210,45 @@ class Broker(RefusedCalls, bt.BrokerBase):  # type: ignore[misc]
 
     def _place(self, side: int, owner: bt.Strategy, data: bt.DataBase, size: float, terms: dict[str, Any]) -> bt.Order:
         self._check_order(data, size, terms.get("exectype"))
-        account = self.ledger.account
+        legs, parent = self._legs_of[data], terms.get("parent")
+        if len(legs) == 1:
+            return self._submit(legs[0], side, owner, size, terms)
+        # Under hedging, an order opens a ticket on its own side unless it says that it closes.
+        own, opposite = legs if side == LONG else legs[::-1]
+        if terms.pop("closes", False) or (parent is not None and working_of(parent).side != side):
+            return self._submit(opposite, side, owner, size, terms, only_closes=True)
+        if self.is_netting_call and (closing := min(size, self.held(data, -side))):
+            order = self._submit(opposite, side, owner, closing, dict(terms), only_closes=True)
+            if not own.account.volume(size := size - closing):
+                return order
+        return self._submit(own, side, owner, size, terms)
+
+    def held(self, data: bt.DataBase, side: int) -> float:
+        """Return the size held on one side of a feed."""
+        accounts = [leg.account for leg in self._legs_of.get(data, ())]
+        return sum(one.units(int(one.state["volume"])) for one in accounts if one.side == side)
+
+    def _submit(
+        self, leg: Leg, side: int, owner: bt.Strategy, size: float, terms: dict[str, Any], *, only_closes: bool = False
+    ) -> bt.Order:
+        account, data = leg.account, leg.feed
         volume, rival = account.volume(min(size, _HUGE_SIZE)), terms.pop("oco", None)
+        if any(tied is not None and working_of(tied).book is not leg.orders for tied in (rival, terms.get("parent"))):
+            raise TradesimError(
+                "oco and parent tie only orders on one symbol, and under hedging on one side of it: the bars do not "
+                "tell which of two others was reached first. Cancel the other order from notify_order."
+            )
+        if leg is not self._legs_of[data][0]:  # Backtrader would net the two sides in one trade.
+            terms["tradeid"] = ("short", terms.get("tradeid", 0))
         fields = {name: terms.pop(name) for name in _ORDER_FIELDS if name in terms}
         order = (bt.BuyOrder if side == LONG else bt.SellOrder)(
             owner=owner, data=data, size=account.units(volume) or size, pricelimit=terms.pop("plimit", None), **fields
         )
         order.addinfo(**terms)
         parent = None if order.parent is None else working_of(order.parent)
-        order.working = working = Working(order, side, volume, account.points_per_unit, parent)
+        order.working = working = Working(
+            order, side, volume, account.points_per_unit, leg.orders, parent, only_closes=only_closes
+        )
         orphaned = parent is not None and not (parent.order.alive() or parent.order.status == order.Completed)
         self.order_count += not orphaned
         if orphaned or not volume:
@@ -206,32 +256,36 @@ class Broker(RefusedCalls, bt.BrokerBase):  # type: ignore[misc]
                 self._too_small_count += 1
                 account.state["refusals"][TOO_SMALL] += 1
             order.reject()
-            self.ledger.notify(order)
+            leg.ledger.notify(order)
             if parent:  # An entry must not go out without one of its exits.
-                self._orders.cancel(parent)
+                leg.orders.cancel(parent)
             return order
         if parent:
             parent.children.append(working)
         if rival is not None:
             working.rivals = working_of(rival).rivals
         working.rivals.append(working)
-        self._orders.submit(working)
+        leg.orders.submit(working)
         self._note("place", working)
         return order
 
+    def _in_turn(self) -> Leg:
+        """Return the leg whose bar is being played. Between bars, any knows how the whole account stands."""
+        return (self._together and self._together.playing) or self.legs[0]
+
     def _note(self, verb: str, working: Working) -> None:
-        inside_bar = self._orders.is_inside_bar
-        terms = (working.side, working.order.exectype, working.volume, working.level)
-        self.decisions.append(Decision(self._bars_seen - inside_bar, inside_bar, verb, *terms))
+        inside_bar = self._in_turn().orders.is_inside_bar
+        terms = (working.side, working.order.exectype, working.volume, working.level, working.order.data.market.symbol)
+        self.decisions.append(Decision(self.bars_seen - inside_bar, inside_bar, verb, *terms))
 
     def _check_order(self, data: bt.DataBase, size: float, kind: object) -> None:
         if self._agent is not None:
             raise TradesimError("An account that follows an agent takes no other orders.")
-        if data is not self.feed:
-            raise TradesimError("Orders go to the market's own feed. A resampled copy cannot be traded.")
+        if data not in self._legs_of:
+            raise TradesimError("Orders go to the market's own feed. A resampled or longer copy cannot be traded.")
         if not len(data):
             raise TradesimError("An order cannot be placed before the first bar. Place it in next or nextstart.")
-        if len(data) < data.warm_up:
+        if self.bars_seen < self.warm_up:
             raise OrderInWarmUp("An order was placed during the warm-up. To trade in prenext, give Feed warm_up=1.")
         if not math.isfinite(size):
             raise TradesimError(f"An order cannot have the size {size}.")
@@ -246,10 +300,10 @@ class Broker(RefusedCalls, bt.BrokerBase):  # type: ignore[misc]
             return False
         working = working_of(order)
         self._note("cancel", working)
-        return self._orders.cancel(working)
+        return working.book.cancel(working)
 
     def get_orders_open(self, safe: bool = False) -> list[bt.Order]:
-        orders = [working.order for working in self._orders.live.values()]
+        orders = [working.order for leg in self.legs for working in leg.orders.live.values()]
         return [order.clone() for order in orders] if safe else orders
 
     def orderstatus(self, order: bt.Order) -> int:
@@ -260,24 +314,30 @@ class Broker(RefusedCalls, bt.BrokerBase):  # type: ignore[misc]
 
     def getcash(self) -> float:
         """Return the balance less the margin in use."""
-        if self._account is None:
+        if not self.legs:
             return self.startingcash
-        state = self._account.state
-        return (float(state["balance"]) - float(state["margin"])) / 100
+        state = self.legs[0].account.state
+        return (self._wallet.free_balance if self._wallet else float(state["balance"] - state["margin"])) / 100
 
     def getvalue(self, datas: list[bt.DataBase] | None = None, mkt: bool = False, lever: bool = False) -> float:
         """Return the equity. With ``datas`` or ``mkt``, the position's full worth, negative when short."""
         if datas or mkt:
-            size = sum(self.getposition(data).size for data in datas or [self.feed])
-            return self.ledger.valuation.getvaluesize(size, self.feed.lines.close[0])
-        return self.startingcash if self._account is None else round(float(self._account.state["equity"])) / 100
+            feeds = [data for data in datas or self.feeds if data in self._legs_of and len(data)]
+            return sum(
+                self._legs_of[one][0].ledger.valuation.getvaluesize(self.getposition(one).size, one.close[0])
+                for one in feeds
+            )
+        if not self.legs:
+            return self.startingcash
+        state = self._in_turn().account.state
+        return round(float(state["equity"] + state["other_equity"])) / 100
 
     get_cash, get_value = getcash, getvalue
     cash = property(getcash, setcash)
 
     def getposition(self, data: bt.DataBase) -> bt.Position:
-        if self._account and self._agent is not None and not self._tells_agent:
-            state, volume = self._account.state, int(self._account.state["volume"])
-            price = int(state["cost"]) / (volume or 1) / self._account.points_per_unit
-            self.ledger.position.set(self._account.units(self._account.side * volume), price)
-        return self.positions[data]
+        if self.legs and self._agent is not None and not self._tells_agent:
+            account, volume = self.legs[0].account, int(self.legs[0].account.state["volume"])
+            price = int(account.state["cost"]) / (volume or 1) / account.points_per_unit
+            self.legs[0].ledger.position.set(account.units(account.side * volume), price)
+        return self.journal.positions[data]

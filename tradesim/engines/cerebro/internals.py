@@ -2,7 +2,6 @@
 
 import copyreg
 import itertools
-import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -11,7 +10,7 @@ import backtrader as bt
 _LOOPS = ("_runonce", "_runnext")
 
 
-def _counter_as_call(counter: "itertools.count[int]") -> tuple[Any, tuple[int, ...]]:
+def _counter_as_call(counter: itertools.count[int]) -> tuple[Any, tuple[int, ...]]:
     numbers = repr(counter).removeprefix("count(").removesuffix(")")  # Only its text tells where it stands.
     return itertools.count, tuple(map(int, numbers.split(",")))
 
@@ -21,10 +20,8 @@ def _state_with_lists(cerebro: bt.Cerebro, state_of: Callable[[Any], Any] = bt.C
     return state_of(cerebro)
 
 
-if sys.version_info >= (3, 12):
-    # Cerebros and strategies hold iterators of itertools, which Python is ceasing to pickle. optstrategy needs that.
-    copyreg.pickle(itertools.count, _counter_as_call)
-    bt.Cerebro.__getstate__ = _state_with_lists
+copyreg.pickle(itertools.count, _counter_as_call)
+bt.Cerebro.__getstate__ = _state_with_lists
 
 
 # Hooks
@@ -58,6 +55,21 @@ def is_copy(feed: bt.DataBase) -> bool:
     return bool(feed._clone)
 
 
+def name_of(feed: bt.DataBase) -> str:
+    return str(feed._name)
+
+
+def inputs_of(line: Any) -> list[Any]:
+    """Return what an indicator, an operation or a line is made from. A feed has nothing."""
+    if isinstance(line, bt.AbstractDataBase):
+        return []
+    if isinstance(line, bt.lineseries.LineSeriesStub):
+        return [line.lines[0]]
+    if isinstance(line, bt.LineIterator):
+        return list(line.datas)
+    return list(line._datas or [line._owner]) if isinstance(line, bt.linebuffer.LineActions) else [line._owner]
+
+
 def is_filtered(feed: bt.DataBase) -> bool:
     return bool(feed._filters)
 
@@ -84,12 +96,10 @@ def parameters_of(strategy: type[bt.Strategy]) -> dict[str, Any]:
     return dict(strategy.params._getpairs())
 
 
-def longest_period(strategy: bt.Strategy) -> int:
-    return int(strategy._minperiod)
-
-
 def periods_by_feed(strategy: bt.Strategy) -> list[int]:
     """Return the strategy's own list of how many bars each feed must have before ``next`` is called."""
+    if "_minperiods" not in vars(strategy):  # Backtrader works them out when it starts the strategy.
+        strategy._periodset()
     periods: list[int] = strategy._minperiods
     return periods
 
@@ -120,9 +130,9 @@ def hand_over(strategy: bt.Strategy, order: bt.Order) -> list[bt.Trade]:
     return trades
 
 
-def stepper(strategy: bt.Strategy, *, wants_values: bool) -> Callable[[int], None]:
+def stepper(strategy: bt.Strategy, needed: int, *, wants_values: bool) -> Callable[[int], None]:
     """Return what a strategy with precomputed indicators does on each bar, given the number of bars so far."""
-    watched, needed = is_watched(strategy), strategy._minperiods[0]
+    watched = is_watched(strategy)
     hears_every_bar = watched or wants_values
 
     def step(bars: int) -> None:

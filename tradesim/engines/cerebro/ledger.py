@@ -1,7 +1,7 @@
 """The account's deals, told to Backtrader as executed orders, so that its trades add up to the same money."""
 
-from collections import deque
-from dataclasses import dataclass
+from collections import Counter, defaultdict, deque
+from dataclasses import dataclass, field
 from typing import Any
 
 import backtrader as bt
@@ -72,16 +72,27 @@ class _Holding:
     price: float = 0.0
 
 
+@dataclass
+class Journal:
+    """What all the ledgers of a run write into."""
+
+    notifications: deque[bt.Order] = field(default_factory=deque)
+    dealt_by: list[int] = field(default_factory=list)
+    """The number of each deal's ledger, in the order of the deals."""
+    positions: dict[object, bt.Position] = field(default_factory=lambda: defaultdict(bt.Position))
+    volumes: Counter[object] = field(default_factory=Counter)
+    """Both are net, by feed."""
+
+
 class Ledger:
-    def __init__(self, account: Account, feed: bt.DataBase) -> None:
-        self.account, self.feed = account, feed
-        self.position = bt.Position()
+    def __init__(self, account: Account, feed: bt.DataBase, journal: Journal, number: int) -> None:
+        self.account, self.feed, self._journal, self._number = account, feed, journal, number
+        self.position = journal.positions[feed]
         self.valuation = Valuation(account)
-        self.notifications: deque[bt.Order] = deque()
+        self.notifications = journal.notifications
         self.deals_told = 0
         self._settled = _Settled(account)
         self._holdings: dict[object, _Holding] = {}
-        self._volume = 0
         self._untold_cents = 0
         """Profit that the account has booked and no trade shows yet."""
 
@@ -94,6 +105,7 @@ class Ledger:
     def new_deals(self) -> Records:
         deals = self.account.deals_from(self.deals_told)
         self.deals_told += len(deals)
+        self._journal.dealt_by += [self._number] * len(deals)
         return deals
 
     def tell(self, order: bt.Order, deals: Records, *, complete: bool) -> None:
@@ -162,8 +174,8 @@ class Ledger:
         if not (closed and opened):
             exit_costs, entry_costs = (exit_costs + entry_costs, 0) if closed else (0, exit_costs + entry_costs)
 
-        self._volume += volume
-        position, size = self.position, account.units(self._volume)
+        self._journal.volumes[self.feed] += volume
+        position, size = self.position, account.units(self._journal.volumes[self.feed])
         position.update(size - position.size, price, self.feed.datetime.datetime())
         position.size = size
         order.execute(

@@ -2,8 +2,8 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import backtrader as bt
@@ -31,13 +31,19 @@ class _Once:
 
 
 class Listeners:
-    """The strategies of a run. ``cursor`` is that of the feed's lines, if they follow one."""
+    """The strategies of a run. ``cursors`` are those of the feeds' lines, if they follow any, and ``clock`` theirs."""
 
     def __init__(
-        self, strategies: list[bt.Strategy], feed: Feed, notifications: deque[bt.Order], cursor: Cursor | None
+        self,
+        strategies: list[bt.Strategy],
+        notifications: deque[bt.Order],
+        cursors: Mapping[Feed, Cursor] | None,
+        clock: Cursor,
     ) -> None:
-        self._strategies, self._feed, self._notifications, self._cursor = strategies, feed, notifications, cursor
-        self._copies = [data for data in strategies[0].datas if data is not feed]
+        self._strategies, self._notifications, self._cursors = strategies, notifications, cursors
+        self._clock = clock
+        self._copies = [data for data in strategies[0].datas if internals.is_copy(data)]
+        self._feeds = [data for data in strategies[0].datas if not internals.is_copy(data)]
 
     @contextmanager
     def attached(self) -> Iterator[None]:
@@ -50,9 +56,15 @@ class Listeners:
                 for hook in HOOKS:
                     delattr(strategy, hook)
 
-    def hear(self, prices: Sequence[float]) -> None:
-        """Deliver the waiting notices. ``prices`` are the bar's open, high, low and latest price so far."""
-        with self._forming_bar(prices) if self._feed.shows_forming_bar else self._closed_bar():
+    def hear(self, feed: Feed, prices: Sequence[float]) -> None:
+        """Deliver the waiting notices. ``prices`` are the open, high, low and latest price so far of ``feed``'s bar."""
+        now = feed.datetime[0]
+        hidden = [
+            one
+            for one in self._feeds
+            if len(one) and one.datetime[0] >= now and not (one is feed and feed.shows_forming_bar)
+        ]
+        with self._forming_bar(feed, prices) if feed.shows_forming_bar else nullcontext(), self._stepped_back(hidden):
             # Taken first: the hooks add notices of their own orders.
             orders = [self._notifications.popleft() for _ in range(len(self._notifications))]
             trades = [(order.owner, trade) for order in orders for trade in internals.hand_over(order.owner, order)]
@@ -62,15 +74,21 @@ class Listeners:
                 owner.notify_trade.early(trade)
 
     @contextmanager
-    def _forming_bar(self, prices: Sequence[float]) -> Iterator[None]:
+    def _forming_bar(self, feed: Feed, prices: Sequence[float]) -> Iterator[None]:
         """Show the feed's bar as far as it has come. Indicators have not reached it yet."""
-        feed = self._feed
-        shown = [*zip(_prices_and_volume(feed), (*prices, 0.0), strict=True)]
+        shown = [
+            *zip(_prices_and_volume(feed), (*prices, 0.0), strict=True),
+            (feed.lines.ask, prices[-1] + feed.spread[0]),
+        ]
         for copy in self._copies:
             if len(copy):
-                shown += zip(_prices_and_volume(copy), self._before_this_bar(copy, prices), strict=True)
+                shown += zip(
+                    _prices_and_volume(copy),
+                    self._before_this_bar(copy, prices[-1] if copy.p.dataname is feed else math.nan),
+                    strict=True,
+                )
         true = [(line, line[0]) for line, _ in shown]
-        if self._cursor is None:
+        if self._cursors is None:
             for strategy in self._strategies:
                 internals.catch_up_with_feeds(strategy)
         self._show(shown)
@@ -79,35 +97,38 @@ class Listeners:
         finally:
             self._show(true)
 
-    def _before_this_bar(self, copy: bt.DataBase, prices: Sequence[float]) -> list[float]:
+    def _before_this_bar(self, copy: bt.DataBase, price: float) -> list[float]:
         """Return a resampled copy's newest bar, less what it has taken from the rest of the feed's."""
         values = [line[0] for line in _prices_and_volume(copy)]
-        if copy.datetime[0] < self._feed.datetime[0] or copy.close[0] != self._feed.close[0]:
+        if copy.datetime[0] < copy.p.dataname.datetime[0] or copy.close[0] != copy.p.dataname.close[0]:
             return values
-        return [values[0], math.nan, math.nan, prices[-1], math.nan]
+        return [values[0], math.nan, math.nan, price, math.nan]
 
     def _show(self, values: list[tuple[Any, float]]) -> None:
         for line, value in values:
             line[0] = value
-        if self._cursor is None:
-            for data in (self._feed, *filter(len, self._copies)):
+        if self._cursors is None:
+            for data in filter(len, (*self._feeds, *self._copies)):
                 internals.refresh_ticks(data)
 
     @contextmanager
-    def _closed_bar(self) -> Iterator[None]:
-        """Step the feed back to the last closed bar."""
-        self._step(-1)
+    def _stepped_back(self, feeds: list[Feed]) -> Iterator[None]:
+        """Step feeds back to their last closed bar."""
+        self._step(feeds, -1)
         try:
             yield
         finally:
-            self._step(1)
+            self._step(feeds, 1)
 
-    def _step(self, bars: int) -> None:
-        if self._cursor:
-            self._cursor.bar += bars
-        else:
-            self._feed.lines.advance(bars)
-            internals.refresh_ticks(self._feed)
+    def _step(self, feeds: list[Feed], bars: int) -> None:
+        if not self._feeds[0].shows_forming_bar:
+            self._clock.bar += bars
+        for feed in feeds:
+            if self._cursors:
+                self._cursors[feed].bar += bars
+            else:
+                feed.lines.advance(bars)
+                internals.refresh_ticks(feed)
 
 
 def _prices_and_volume(data: bt.DataBase) -> list[Any]:

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tradesim.base.arrays import Ints
 from tradesim.base.errors import LookAhead
 from tradesim.base.opened_files import standing_in
 from tradesim.data.bars import format_time
-from tradesim.engines.cerebro.feed import Feed
+from tradesim.engines.cerebro.feed import Feed, Stage
 from tradesim.engines.cerebro.orders import Decision
 from tradesim.engines.cerebro.withholding import BarFile, market_known_to
 from tradesim.market.market import Market
@@ -43,10 +44,12 @@ class Change(NamedTuple):
         true, other = ([one for one in each if not one.inside_bar] for each in (self.true, self.other))
         return true == other
 
-    def error(self, name: str, feed: Feed) -> LookAhead:
-        decided, cut = (format_time(feed.market.bars.time[feed.first_bar + n - 1]) for n in (self.bars_known, self.cut))
+    def error(self, name: str, stage: Stage) -> LookAhead:
+        decided, cut = (
+            format_time(stage.market.bars.time[stage.first_bar + n - 1]) for n in (self.bars_known, self.cut)
+        )
         true, other = (
-            " and ".join(one.text(feed.market.symbol) for one in each) or "do nothing"
+            " and ".join(one.text(with_symbol=len(stage.market.members) > 1) for one in each) or "do nothing"
             for each in (self.true, self.other)
         )
         return LookAhead(
@@ -59,9 +62,9 @@ class Change(NamedTuple):
 class Check:
     """Replays a strategy's run with later bars withheld, at a sample of its decisions."""
 
-    def __init__(self, feed: Feed, decisions: Sequence[Decision], files: Sequence[BarFile], replay: Replay) -> None:
-        self._feed, self._files, self._replay = feed, files, replay
-        self._true = _by_bar(each for each in decisions if each.bars_known < feed.bar_count)
+    def __init__(self, stage: Stage, decisions: Sequence[Decision], files: Sequence[BarFile], replay: Replay) -> None:
+        self._stage, self._files, self._replay = stage, files, replay
+        self._true = _by_bar(each for each in decisions if each.bars_known < stage.bar_count)
         self._failure: BaseException | None = None
         self._has_replayed = False
 
@@ -75,24 +78,24 @@ class Check:
             raise self._failure
         if change is None:
             return None
-        earlier: Sequence[int] = range(max(self._feed.warm_up, 1), change.bars_known + 1)
+        earlier: Sequence[int] = range(max(self._stage.warm_up, 1), change.bars_known + 1)
         if len(earlier) > _CUTS_TO_FIND_THE_FIRST:
             earlier = [bars for bars in self._true if 0 < bars <= change.bars_known][:_CUTS_TO_FIND_THE_FIRST]
         return self._change_at(product(earlier, _STRETCHES_TO_FIND_THE_FIRST)) or change
 
     def _cuts(self) -> list[int]:
         """Return counts of bars to keep. Most are early, because a replay costs as much as the bars before its cut."""
-        feed, decided = self._feed, np.array(list(self._true))
+        stage, decided = self._stage, np.array(list(self._true))
         places = np.r_[np.geomspace(1, len(decided), _EARLY_CUTS), np.linspace(1, len(decided), _EVEN_CUTS)]
         first_of_kind = {one.kind: bars for bars in reversed(self._true) for one in self._true[bars]}
-        closes = feed.market.tape["close"][feed.first_bar : feed.span.stop]
+        closes = stage.market.bars.close[stage.first_bar : stage.span.stop]
         before_largest_moves = np.argsort(np.abs(np.diff(np.log(closes))))[-_LARGEST_MOVES:] + 1
         cuts = {
             *decided[places.round().astype(int) - 1].tolist(),
             *first_of_kind.values(),
             *before_largest_moves.tolist(),
         }
-        return sorted(cut for cut in cuts if cut >= max(feed.warm_up, 1))
+        return sorted(cut for cut in cuts if cut >= max(stage.warm_up, 1))
 
     def _change_at(self, cuts_and_stretches: Iterable[tuple[int, float]]) -> Change | None:
         for cut, stretch in cuts_and_stretches:
@@ -109,7 +112,7 @@ class Check:
         """Return whether a decision is always the same on the true bars, and never that on the others."""
         true = self._true.get(bars)
         for _ in range(_REPEATS):
-            again = self._replayed(self._feed.market, {}, bars)
+            again = self._replayed(self._stage.market, {}, bars)
             if again is None or again.get(bars) != true:
                 return False
             other = self._withheld(cut, stretch, bars)
@@ -118,7 +121,7 @@ class Check:
         return True
 
     def _withheld(self, cut: int, stretch: float, until: int) -> Decisions | None:
-        market, count = self._feed.market, self._feed.first_bar + cut
+        market, count = self._stage.market, self._stage.first_bar + cut
         files = {file.path: file.known_to(int(market.bars.time[count]), stretch) for file in self._files}
         return self._replayed(market_known_to(market, count, stretch), files, until)
 
@@ -158,10 +161,13 @@ def drawing_again(states: tuple[Any, Any]) -> Iterator[None]:
         restore(*now)
 
 
-def check_plausible(name: str, feed: Feed, decisions: Sequence[Decision]) -> None:
+def check_plausible(name: str, feed: Feed, steps: Ints, decisions: Sequence[Decision]) -> None:
     """Refuse market orders that foretell the next move too well. That is all that a ready-made table can show."""
     tape = feed.market.tape[feed.first_bar : feed.span.stop]
-    sides = {each.bars_known: each.side for each in decisions if each.is_market_order and not each.inside_bar}
+    orders = [
+        each for each in decisions if each.is_market_order and not each.inside_bar and each.symbol is feed.market.symbol
+    ]
+    sides = {int(np.searchsorted(steps, each.bars_known)): each.side for each in orders}
     for ahead in _BARS_AHEAD:
         moves = tape["close"][ahead - 1 :] - tape["open"][: max(len(tape) - ahead + 1, 0)]
         apart = {bars // ahead: bars for bars in sides if bars < len(moves) and not bars // ahead % 2 * (ahead > 1)}

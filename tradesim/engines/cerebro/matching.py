@@ -61,22 +61,28 @@ class Matcher:
         """The prices that the bar is known to have passed so far, its open first."""
         self.tell_strategies: Callable[[Sequence[float]], None] | None = None
         """Hands out the waiting notices inside a bar, given its open, high, low and price so far."""
+        self.on_deal: Callable[[], None] | None = None
+        self.netted_hedges = 0
 
     @property
     def _has_news(self) -> bool:
         """Return whether notices are waiting for a strategy that might answer them."""
         return bool(self.tell_strategies and self.ledger.notifications)
 
-    def play_bar(self, bar: int, closing: list[Working]) -> None:
-        """Play a bar of the tape. The ``closing`` orders fill at its close."""
-        account, candle = self.account, Candle._make(self._tape.item(bar))
+    def open_bar(self, bar: int) -> None:
+        """Open a bar of the tape, and fill the orders that are due there."""
+        candle = Candle._make(self._tape.item(bar))
         self._known_bids = [candle.open]
         self._open(candle, WHOLE_BAR)
+
+    def finish_bar(self, bar: int, closing: list[Working]) -> None:
+        """Play the rest of an opened bar. The ``closing`` orders fill at its close."""
+        account, candle = self.account, self._candle
         quote = account.market.tape[bar]
         # Finer bars can have wider spreads than their bar, and so reach orders that it does not.
         may_fill = any(quote["fine_count"] or self._is_reached(each) for each in self.orders.nearest())
         if not (closing or may_fill or (quote["fine_count"] and (self._postponed or self._has_news))):
-            self._after(account.kernel.finish_bar())
+            self.report_stop_outs(account.kernel.finish_bar())
             self.orders.trail(candle.close / account.points_per_unit)
             return
         if quote["fine_count"]:
@@ -100,7 +106,7 @@ class Matcher:
         self._candle, self._travel = candle, 0
         self._travelled.clear()
         self._answers.clear()
-        self._after(self.account.kernel.open_bar(fine_index))
+        self.report_stop_outs(self.account.kernel.open_bar(fine_index))
         while self._postponed:
             if (working := self._postponed.pop()).order.alive():
                 self.orders.queue(working)
@@ -125,7 +131,7 @@ class Matcher:
             self._move(candle.extreme(-account.side), candle.spread)
             self._move(candle.close, candle.close_spread)
         else:
-            self._after(account.kernel.cross(fine_index))
+            self.report_stop_outs(account.kernel.cross(fine_index))
         if candle.close_spread != candle.spread:
             while due := self._met_at(candle.close, candle.close_spread):
                 self._go_to(due[0], candle.close_spread)
@@ -233,9 +239,19 @@ class Matcher:
 
     def _fill(self, working: Working, *, at_close: bool = False) -> None:
         order = working.order
-        outcome = self.account.trade(working.side * working.volume, self._slippage(working))
+        if not (volume := self._closable(working) if working.only_closes else working.volume):
+            self.orders.cancel(working)
+            return
+        if working.children and self.account.side == -working.side:
+            self.netted_hedges += any(
+                one.parent and one.side == working.side and one.order.active() for one in self.orders.live.values()
+            )
+        outcome = self.account.trade(working.side * volume, self._slippage(working))
         deals = self.ledger.new_deals()
         if len(deals):
+            working.ticket = int(deals[-1]["ticket"])
+            if self.on_deal:
+                self.on_deal()
             _label(deals, working)
             self.ledger.tell(order, deals, complete=outcome == ACCEPTED)
         if outcome != ACCEPTED:
@@ -252,6 +268,13 @@ class Matcher:
             for answer in self._hear_answers():
                 self._answers[answer] = self._answers.get(working, 0)
                 self._bring_alive(answer)
+
+    def _closable(self, working: Working) -> int:
+        """Return how much an order may close: of its own ticket, if it is a bracket's exit."""
+        held = (
+            self.account.bring_forward(working.parent.ticket) if working.parent else int(self.account.state["volume"])
+        )
+        return min(working.volume, held)
 
     def _hear_answers(self) -> list[Working]:
         """Tell strategies the news, and return the orders that they place or move. Those are in no queue yet."""
@@ -277,9 +300,9 @@ class Matcher:
         return slippage
 
     def _move(self, bid: int, spread: int) -> None:
-        self._after(self.account.kernel.move(bid, spread))
+        self.report_stop_outs(self.account.kernel.move(bid, spread))
 
-    def _after(self, deal_count: int) -> None:
+    def report_stop_outs(self, deal_count: int) -> None:
         """Report any stop-out, which is a deal that the kernel made by itself.
 
         Exits of brackets go with the position.

@@ -5,6 +5,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
 import backtrader as bt
@@ -32,6 +33,7 @@ class Decision(NamedTuple):
     exectype: int
     volume: int
     level: int
+    symbol: Symbol
 
     @property
     def kind(self) -> tuple[bool, str, int, int]:
@@ -41,9 +43,12 @@ class Decision(NamedTuple):
     def is_market_order(self) -> bool:
         return self.verb == "place" and self.exectype == bt.Order.Market
 
-    def text(self, symbol: Symbol) -> str:
+    def text(self, *, with_symbol: bool) -> str:
         """Return it in words, such as ``buy 0.1 lots at 1.10250 (Limit)``."""
+        symbol = self.symbol
         text = f"{'buy' if self.side == LONG else 'sell'} {self.volume * symbol.lot_step:.10g} lots"
+        if with_symbol:
+            text += f" of {symbol.name}"
         if self.level:
             text += f" at {self.level * symbol.point:.{symbol.digits}f} ({bt.Order.ExecTypes[self.exectype]})"
         return text if self.verb == "place" else f"{self.verb} an order to {text}"
@@ -57,9 +62,10 @@ class Working:
     side: int
     volume: int
     points_per_unit: int
-    parent: "Working | None" = None
-    children: list["Working"] = field(default_factory=list)
-    rivals: list["Working"] = field(default_factory=list)
+    book: OrderBook
+    parent: Working | None = None
+    children: list[Working] = field(default_factory=list)
+    rivals: list[Working] = field(default_factory=list)
     """Its one-cancels-the-others group, itself included. The members share the list."""
     level: int = 0
     """The price in points that it waits for."""
@@ -67,13 +73,17 @@ class Working:
     """The way that the price must go to get there. 0 for market and close orders."""
     place: int | None = None
     """Which entry of the queues is its current one. None while it is in no queue."""
+    only_closes: bool = False
+    """Under hedging, it may close its side of the position but open nothing."""
+    ticket: int = 0
+    """The one that it opened."""
 
     @property
     def is_stop(self) -> bool:
         return self.direction == self.side
 
     @property
-    def siblings(self) -> list["Working"]:
+    def siblings(self) -> list[Working]:
         return self.parent.children if self.parent else []
 
     def read_level(self) -> None:
@@ -117,6 +127,8 @@ class OrderBook:
         self.is_inside_bar = False
         """Whether a strategy is answering a fill."""
         self._moved: list[Working] = []
+        self.put_off: list[Callable[[], object]] | None = None
+        """While another book's bar is being played, changes to this one wait here. Or they could be backdated."""
 
     def submit(self, working: Working) -> None:
         """Take an order. A bracket is held back until the member that says ``transmit`` arrives."""
@@ -182,6 +194,9 @@ class OrderBook:
             queue[:] = sorted(entry for entry in queue if entry[2] == entry[3].place)
 
     def reprice(self, working: Working) -> None:
+        if self.put_off is not None:
+            self.put_off.append(partial(self.reprice, working))
+            return
         working.read_level()
         if working.order.exectype not in TRAILING:
             self._on_move(working)
@@ -210,6 +225,9 @@ class OrderBook:
     def cancel(self, working: Working) -> bool:
         if not working.order.alive():
             return False
+        if self.put_off is not None:
+            self.put_off.append(partial(self.cancel, working))
+            return True
         working.order.cancel()
         self.notify(working.order)
         self.end(working)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import backtrader as bt
 
 from tradesim.base.errors import TradesimError
-from tradesim.engines.cerebro.feed import Feed
+from tradesim.engines.cerebro.feed import Feed, LongerFeed
 from tradesim.engines.cerebro.internals import is_copy, is_filtered
 from tradesim.market.market import Market
 
@@ -44,24 +44,24 @@ class RefusedCalls:
     add_order_history = _refused("add_order_history", "For the figures of past deals, use tradesim report.")
 
 
-def traded_feed(cerebro: bt.Cerebro, market: Market) -> Feed:
-    """Return the one feed that a Cerebro trades, once its set-up has been checked."""
+def traded_feeds(cerebro: bt.Cerebro, market: Market) -> list[Feed]:
+    """Return the feeds that a Cerebro trades, once its set-up has been checked."""
     if cerebro.p.cheat_on_open:
         raise TradesimError(f"cheat_on_open is refused: it {NO_CHEATING}")
     for option in ("oldsync", "lookahead"):
         if getattr(cerebro.p, option):
             raise TradesimError(f"Cerebro's {option} option is not supported.")
-    sources = [data for data in cerebro.datas if not is_copy(data)]
-    if len(sources) > 1:
+    feeds = [data for data in cerebro.datas if not (is_copy(data) or isinstance(data, LongerFeed))]
+    markets = [feed.market for feed in feeds if isinstance(feed, Feed) and feed.market in market.members]
+    if not feeds or len(set(markets)) != len(feeds):
         raise TradesimError(
-            "Several symbols at once are not supported. Add one Feed, and resample it for more timeframes."
+            "The broker trades on its own market's bars: add Feed(market) with the same market object. Several symbols "
+            "need a basket from load_market, and one Feed for each of its members."
         )
-    feed = sources[0] if sources else None
-    if not isinstance(feed, Feed) or feed.market is not market:
-        raise TradesimError("The broker trades on its own market's bars: add Feed(market) with the same market object.")
-    if is_filtered(feed) or any(is_copy(data) and data.p.dataname is not feed for data in cerebro.datas):
+    sources = {id(data.p.dataname) for data in cerebro.datas if is_copy(data)}
+    if any(map(is_filtered, feeds)) or not sources <= set(map(id, feeds)):
         raise TradesimError(
             "Orders fill on the market's own bars, which cannot be filtered or resampled. Add the feed with adddata "
             "first; resampledata then makes a copy of it."
         )
-    return feed
+    return feeds

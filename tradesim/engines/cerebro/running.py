@@ -6,6 +6,7 @@ import re
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -16,13 +17,13 @@ from tradesim.base.errors import TradesimError
 from tradesim.base.plugins import blamed_on, data_files, loaded_afresh
 from tradesim.base.progress import Progress
 from tradesim.base.settings import suggestion
-from tradesim.engines.cerebro.account import units_of
 from tradesim.engines.cerebro.broker import Broker, OrderInWarmUp, ReplayEnded
-from tradesim.engines.cerebro.feed import Feed
-from tradesim.engines.cerebro.internals import longest_period, parameters_of
+from tradesim.engines.cerebro.feed import Feed, LongerFeed, Stage
+from tradesim.engines.cerebro.internals import parameters_of, periods_by_feed
 from tradesim.engines.cerebro.look_ahead import Check, check_plausible, drawing_again, random_states
 from tradesim.engines.cerebro.orders import Decision
 from tradesim.engines.cerebro.sight import holds_a_table, watching
+from tradesim.engines.cerebro.sizers import UsualSize
 from tradesim.engines.cerebro.withholding import BarFile
 from tradesim.market.market import Market
 
@@ -30,7 +31,7 @@ WARM_UP_PERIODS = 10
 """Of the longest indicator. An exponential or Wilder average has then forgotten where it began."""
 _NAMES_ANOTHER_FEED = re.compile(r"\.data[1-9]|\.datas\b(?!\[0\])|\.getdatabyname\(|\.dnames\b")
 
-Builder = Callable[[Feed], bt.Strategy]
+Builder = Callable[..., bt.Strategy]
 """A strategy class, or anything else that Cerebro can call in its place."""
 
 
@@ -49,50 +50,49 @@ def run_strategy(
     name, build = strategy.__name__, partial(_build, strategy, parameters)
     for shows_forming_bar in (True, False):
         with blamed_on(name), _second_feed_explained(), watching() as sight:
-            broker, states = _play_warmed_up(
-                partial(Feed, market, span, shows_forming_bar=shows_forming_bar), build, progress
-            )
+            broker, stage, states = _play_warmed_up(Stage(market, span, 0, shows_forming_bar), build, progress)
         files = data_files(strategy, sight.files)
-        bar_files = [file for path in files if (file := BarFile.read(path, market))]
+        bar_files = [file for path in files if (file := BarFile.read(path, market.members[0]))]
         if not (sight.whole_arrays or bar_files):
             break
-        replay = partial(_replay, broker.feed, strategy, parameters, states)
+        replay = partial(_replay, stage, strategy, parameters, states)
         with blamed_on(f"{name} has seen later bars, and its check for looking ahead"):
-            change = Check(broker.feed, broker.decisions, bar_files, replay).first_change()
+            change = Check(stage, broker.decisions, bar_files, replay).first_change()
         if change is None:
             break
         # Its arrays hold the forming bar's final values. With the feed one bar back, the same index is honest.
         if not (shows_forming_bar and change.is_inside_bar):
-            raise change.error(name, broker.feed)
+            raise change.error(name, stage)
     if not market.synthetic and (files or holds_a_table(strategy, {**parameters_of(strategy), **parameters})):
-        check_plausible(name, broker.feed, broker.decisions)
+        for feed in broker.feeds:
+            check_plausible(name, feed, broker.steps[feed], broker.decisions)
     with blamed_on(name):
         return broker.result(allow_tiny_orders=allow_tiny_orders)
 
 
-def run_on(feed: Feed, build: Builder) -> Run:
+def run_on(stage: Stage, build: Builder) -> Run:
     """Run one strategy with our broker and no observers."""
-    return _play(Broker(feed.market), feed, build).result()
+    return _play(Broker(stage.market), stage, build).result()
 
 
-def _play(broker: Broker, feed: Feed, build: Builder) -> Broker:
+def _play(broker: Broker, stage: Stage, build: Builder) -> Broker:
     cerebro = bt.Cerebro(stdstats=False)
     cerebro.broker = broker
-    cerebro.adddata(feed)
+    for feed in stage.feeds():
+        cerebro.adddata(feed)
     cerebro.addstrategy(build)
     cerebro.run()
     return broker
 
 
-def _play_warmed_up(feed_with: Callable[..., Feed], build: Builder, progress: Progress | None) -> tuple[Broker, Any]:
-    """Return the finished broker, and the states of the shared random numbers when its run began."""
+def _play_warmed_up(stage: Stage, build: Builder, progress: Progress | None) -> tuple[Broker, Stage, Any]:
+    """Return the finished broker, what it showed, and the states of the shared random numbers when its run began."""
 
-    def play(warm_up: int) -> tuple[Broker, Any]:
-        feed, states = feed_with(warm_up), random_states()
-        return _play(Broker(feed.market, progress), feed, build), states
+    def play(warm_up: int) -> tuple[Broker, Stage, Any]:
+        warmed, states = stage.warmed_up(warm_up), random_states()
+        return _play(Broker(stage.market, progress), warmed, build), warmed, states
 
-    unwarmed = feed_with(1)
-    period = _longest_period(unwarmed, build) if unwarmed.span.start > 1 else 1
+    period = _longest_period(stage.warmed_up(1), build) if stage.span.start > 1 else 1
     if period > 1:
         # One that trades before its indicators are ready must meet them unready, as it would in Backtrader.
         with suppress(OrderInWarmUp):
@@ -101,10 +101,9 @@ def _play_warmed_up(feed_with: Callable[..., Feed], build: Builder, progress: Pr
 
 
 def _replay(
-    true: Feed, strategy: type[bt.Strategy], parameters: Mapping[str, object], states: Any, shown: Market, bars: int
+    true: Stage, strategy: type[bt.Strategy], parameters: Mapping[str, object], states: Any, shown: Market, bars: int
 ) -> list[Decision]:
     """Repeat a run in silence, with ``shown`` as all that the strategy can see, while orders fill on the true bars."""
-    feed = Feed(shown, true.span, true.warm_up, shows_forming_bar=true.shows_forming_bar)
     broker = Broker.replaying(shown, true.market, bars)
     with (
         redirect_stdout(io.StringIO()),
@@ -113,18 +112,18 @@ def _replay(
         drawing_again(states),
         suppress(ReplayEnded),
     ):
-        _play(broker, feed, partial(_build, fresh, parameters))
+        _play(broker, replace(true, market=shown), partial(_build, fresh, parameters))
     return broker.decisions
 
 
-def _build(strategy: type[bt.Strategy], parameters: Mapping[str, object], feed: Feed) -> bt.Strategy:
+def _build(strategy: type[bt.Strategy], parameters: Mapping[str, object], *feeds: Feed) -> bt.Strategy:
     """Follow Backtrader's steps for making a strategy, with the symbol's usual size set before its ``__init__`` runs.
 
     ``cerebro.addsizer`` would come afterwards, and replace a sizer that the strategy chose for itself.
     """
-    built, arguments, keywords = strategy.donew(feed, **parameters)
+    built, arguments, keywords = strategy.donew(*feeds, **parameters)
     strategy.dopreinit(built, *arguments, **keywords)
-    built.sizer = bt.sizers.FixedSize(stake=units_of(feed.market.symbol, feed.market.symbol.order_lots))
+    built.sizer = UsualSize(feeds[0])
     strategy.doinit(built, *arguments, **keywords)
     strategy.dopostinit(built, *arguments, **keywords)
     return built
@@ -137,14 +136,16 @@ class _Surveyed(Exception):
         self.period = period
 
 
-def _longest_period(feed: Feed, build: Builder) -> int:
-    """Return a strategy's longest period. Only building it shows that, so one is built to be thrown away."""
+def _longest_period(stage: Stage, build: Builder) -> int:
+    """Return a strategy's longest period in the market's bars. Only building it shows that, so one is thrown away."""
+    longer = (stage.market.higher_seconds or 0) // stage.market.bars.timeframe_seconds
 
-    def survey(feed: Feed) -> bt.Strategy:
-        raise _Surveyed(longest_period(build(feed)))
+    def survey(*feeds: Feed) -> bt.Strategy:
+        periods = zip(feeds, periods_by_feed(build(*feeds)), strict=True)
+        raise _Surveyed(max(period * longer if isinstance(feed, LongerFeed) else period for feed, period in periods))
 
     try:
-        run_on(feed, survey)
+        run_on(stage, survey)
     except _Surveyed as surveyed:
         return surveyed.period
     return 1
@@ -162,9 +163,8 @@ def _second_feed_explained() -> Iterator[None]:
         if not _NAMES_ANOTHER_FEED.search(asked or ""):
             raise
         advice = TradesimError(
-            "It asks for a second feed, and this test has one. To add a longer timeframe, run it in your own Cerebro "
-            "with tradesim's Broker and Feed, and call cerebro.resampledata(feed, timeframe=bt.TimeFrame.Days) after "
-            'cerebro.adddata(feed). See "Your own Cerebro" in docs/strategies.md. A second symbol cannot be added.'
+            "It asks for a feed that this test does not have. Add a longer timeframe with --higher-timeframe H4, or "
+            "another symbol with a further --data FILE."
         )
         raise advice.with_traceback(error.__traceback__) from error
 

@@ -6,13 +6,11 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from types import FunctionType
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from tradesim.base.opened_files import noting_reads
 from tradesim.data.bars import Bars
 from tradesim.market.market import Market
-
-Value = TypeVar("Value")
 
 _TRUSTED = ("backtrader.", "tradesim.engines.")
 _FEWEST_ROWS = 30
@@ -24,6 +22,7 @@ class Sight:
 
     whole_arrays: bool = False
     files: set[str] = field(default_factory=set)
+    is_own_cerebro: bool = False
 
 
 _CURRENT: ContextVar[Sight | None] = ContextVar("sight", default=None)
@@ -45,7 +44,7 @@ def note_whole_arrays() -> None:
         sight.whole_arrays = True
 
 
-class HoldsLaterBars(Generic[Value]):
+class HoldsLaterBars[Value]:
     """An attribute whose value holds later bars. It is noted when any code but the engine's own reads it."""
 
     def __set_name__(self, owner: type, name: str) -> None:
@@ -87,3 +86,16 @@ def _is_table(value: object) -> bool:
         return len(value) >= _FEWEST_ROWS
     shape = getattr(type(value), "shape", None) and value.shape  # type: ignore[attr-defined]
     return isinstance(value, (Market, Bars)) or (isinstance(shape, tuple) and max(shape, default=0) >= _FEWEST_ROWS)
+
+
+def watch_unless_watched() -> Sight | None:
+    """Begin to watch a run in a user's own Cerebro. A test that watches already gets None."""
+    if (current := _CURRENT.get()) and not current.is_own_cerebro:
+        return None
+    _CURRENT.set(sight := Sight(is_own_cerebro=True))
+    return sight
+
+
+def stop_watching(sight: Sight | None) -> None:
+    if sight:
+        _CURRENT.set(None)

@@ -16,6 +16,7 @@ import numpy as np
 from tradesim.base.arrays import Floats
 from tradesim.base.errors import TradesimError
 from tradesim.data.bars import DAY, Bars
+from tradesim.market.basket import Basket
 from tradesim.market.market import Market
 
 _MIRRORED_FROM = {"open": "open", "high": "low", "low": "high", "close": "close"}
@@ -33,18 +34,33 @@ def mirrored(values: Any, pivot: float, stretch: float) -> Floats:
 
 def market_known_to(market: Market, count: int, stretch: float) -> Market:
     """Return the market with all but its first ``count`` bars made up."""
+    if isinstance(market, Basket):
+        counts = [member.bars.index_at(int(market.bars.time[count])) for member in market.members]
+        members = [
+            market_known_to(one, own, stretch) if own < len(one.bars) else one
+            for one, own in zip(market.members, counts, strict=True)
+        ]
+        index = replace(
+            market.bars,
+            **{
+                name: np.r_[getattr(market.bars, name)[:count], np.full(len(market.bars) - count, np.nan)]
+                for name in _MIRRORED_FROM
+            },
+        )
+        return replace(market, bars=index, markets=tuple(members))
+    known = max(count - 1, 0)
     bars, tape, fine = market.bars, market.tape.copy(), market.fine.copy()
     prices = {name: getattr(bars, name).copy() for name in _MIRRORED_FROM}
     first_fine = int(np.searchsorted(fine["time"], bars.time[count]))
     for name, opposite in _MIRRORED_FROM.items():
         source = opposite if stretch > 0 else name
-        prices[name][count:] = mirrored(getattr(bars, source)[count:], bars.close[count - 1], stretch)
+        prices[name][count:] = mirrored(getattr(bars, source)[count:], bars.close[known], stretch)
         for quotes, true, first in ((tape, market.tape, count), (fine, market.fine, first_fine)):
-            points = mirrored(true[source][first:], market.tape["close"][count - 1], stretch)
+            points = mirrored(true[source][first:], market.tape["close"][known], stretch)
             quotes[name][first:] = points.round().clip(1, 2**53)
-    volume = np.r_[bars.volume[:count], mirrored(bars.volume[count:], bars.volume[count - 1], stretch)]
+    volume = np.r_[bars.volume[:count], mirrored(bars.volume[count:], bars.volume[known], stretch)]
     extra = {
-        title: np.r_[column[:count], column[count - 1] + stretch * (column[count - 1] - column[count:])]
+        title: np.r_[column[:count], column[known] + stretch * (column[known] - column[count:])]
         for title, column in bars.extra.items()
     }
     return replace(market, bars=replace(bars, **prices, volume=volume, extra=extra), tape=tape, fine=fine)
@@ -72,7 +88,7 @@ class BarFile:
             content = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
             encoding = "utf-16" if content.startswith(codecs.BOM_UTF16_LE) else "latin-1"
             lines = content.decode(encoding).rstrip().split("\n")
-        except (TradesimError, OSError, ValueError):
+        except TradesimError, OSError, ValueError:
             return None
         newest = np.array([bars.open[-1], bars.high[-1], bars.low[-1], bars.close[-1]])
         _, ours, theirs = np.intersect1d(market.bars.time, bars.time, return_indices=True)

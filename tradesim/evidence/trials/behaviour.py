@@ -6,6 +6,7 @@ of longer blocks, so runs over different spans can be compared on the blocks tha
 """
 
 import hashlib
+import zlib
 from dataclasses import dataclass
 from functools import cache
 
@@ -64,6 +65,9 @@ def sketches_over(time: Ints, timeframe_seconds: int, sketches: list[Sketch | No
 
 def _held_lots(run: Run, candles: Candles | None) -> Floats:
     """Return each bar's position. One that was closed inside a bar counts for the share of its range that it saw."""
+    if basket := run.by_symbol:  # A fixed mixture of the symbols, each at its usual size, keeps runs apart as well.
+        weights = np.array([np.random.default_rng(zlib.crc32(name.encode())).normal() for name in basket.names])
+        return np.asarray(basket.lots @ (weights / np.maximum(np.abs(basket.lots).mean(axis=0), 1e-12)))
     deals, details = run.deals, run.deals.details
     if candles is None or details is None:
         return run.lots

@@ -68,7 +68,7 @@ class TunedSettings(dict[str, object]):
         super().__init__(values)
         self.origins = tuple(origins)
 
-    def copy(self) -> "TunedSettings":
+    def copy(self) -> TunedSettings:
         return TunedSettings(self, self.origins)
 
     def __or__(self, other: Any) -> Any:

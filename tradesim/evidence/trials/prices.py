@@ -30,7 +30,7 @@ class PriceRanges:
         days, firsts = np.unique(time // DAY, return_index=True)
         return cls(days, np.minimum.reduceat(low, firsts), np.maximum.reduceat(high, firsts))
 
-    def joined(self, most: int) -> "PriceRanges":
+    def joined(self, most: int) -> PriceRanges:
         """Return at most ``most`` longer periods that cover the same days."""
         length = -(-len(self.days) // most)
         return PriceRanges.of(np.repeat(self.days[::length], length)[: len(self.days)] * DAY, self.low, self.high)
@@ -54,11 +54,11 @@ class Stretch:
         prices = PriceRanges.of(bars.time[own], bars.low[own], bars.high[own])
         return cls(market.symbol.name, int(bars.time[span.start]), market.end_time(span), prices)
 
-    def shares_bars(self, other: "Stretch") -> bool:
+    def shares_bars(self, other: Stretch) -> bool:
         """Return whether the two cover any of the same time in the same market."""
         return self._overlaps(other) and self.is_same_market(other)
 
-    def is_same_market(self, other: "Stretch") -> bool:
+    def is_same_market(self, other: Stretch) -> bool:
         """Return whether their prices agree. Only where no prices can be compared do the symbols' names decide."""
         if self._overlaps(other) and len(self.prices.days) and len(other.prices.days):
             fine, coarse = sorted((self, other), key=lambda one: (one.end_time - one.first_time) / len(one.prices.days))
@@ -67,7 +67,7 @@ class Stretch:
                 return agree
         return self.symbol == other.symbol
 
-    def _overlaps(self, other: "Stretch") -> bool:
+    def _overlaps(self, other: Stretch) -> bool:
         return self.first_time < other.end_time and other.first_time < self.end_time
 
 

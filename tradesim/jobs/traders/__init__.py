@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from tradesim.base.errors import TradesimError
 from tradesim.jobs.context import Context
 from tradesim.jobs.traders.trader import Trader
+from tradesim.market.market import check_single
 
 if TYPE_CHECKING:
     from tradesim.agents import AgentName
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 
 def find_trader(
     context: Context,
-    agent: "AgentName | None" = None,
+    agent: AgentName | None = None,
     strategy: str | type[Any] | None = None,
     learner: Callable[..., Any] | None = None,
     *,
@@ -38,6 +39,7 @@ def find_trader(
         from tradesim.jobs.traders.strategy import StrategyTrader
 
         return StrategyTrader(strategy, context.settings)
+    check_single(context.market)
     if agent or model:
         from tradesim.jobs.traders.agent import AgentTrader
 

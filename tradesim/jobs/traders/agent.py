@@ -41,9 +41,7 @@ _RANGES = {"dead_zone": "0.05..0.4", "learning_rate": "5e-4..1e-2:log", "weight_
 
 
 class AgentTrader(Trader):
-    def __init__(
-        self, agent: "AgentName | None", context: Context, model: str | None, sample: bool, engine: str
-    ) -> None:
+    def __init__(self, agent: AgentName | None, context: Context, model: str | None, sample: bool, engine: str) -> None:
         self._agent, self._model, self._sample, self._engine = agent, model, sample, engine
         self._recipe, self._fixed, self._device = context.recipe, dict(context.settings), context.device
         self._files: dict[str, CodeFiles] = {}

@@ -10,6 +10,7 @@ from tradesim.account.run import Run
 from tradesim.base.text import counted
 from tradesim.evidence.assess import assess
 from tradesim.evidence.backtest import Backtest, Candles, ModelUsed
+from tradesim.evidence.by_symbol import symbol_results
 from tradesim.evidence.fills import unknown_range_trades
 from tradesim.market.market import Market
 from tradesim.reports.files import json_object
@@ -28,7 +29,16 @@ def backtest_of(
     """Return a run with its context and its evidence."""
     # As they will be stored, so that the result reads the same when shown again. JSON has no infinity.
     parameters = json_object({name: _spelled(value) for name, value in parameters.items()})
-    if concerned := unknown_range_trades(market, run.deals):
+    if run.netted_hedges:
+        notes = [
+            f"It tried to hedge {counted(run.netted_hedges, 'time')}, but this account nets: a bracket closed an "
+            "opposite one, and their exits then opened positions. To hold both sides, pass --account hedging.",
+            *notes,
+        ]
+    deals = run.deals
+    if concerned := sum(
+        unknown_range_trades(one, deals.taken(deals.symbol == one.symbol.name)) for one in market.members
+    ):
         notes = [
             *notes,
             f"{concerned:,} of {counted(int(np.sum(~run.deals.is_entry)), 'trade')} met a bar whose high and low are "
@@ -52,7 +62,10 @@ def backtest_of(
         notes=(*notes, *market.notes(span)),
         unknown_range_trades=concerned,
         evidence=assess(market, span, run),
-        candles=Candles(bars.open[tested], bars.high[tested], bars.low[tested], bars.close[tested]),
+        symbols=symbol_results(market, span, run),
+        candles=None
+        if run.by_symbol
+        else Candles(bars.open[tested], bars.high[tested], bars.low[tested], bars.close[tested]),
     )
 
 

@@ -18,7 +18,7 @@ from tradesim.jobs.traders.records import backtest_of
 from tradesim.jobs.traders.trader import Trader, TrialBars, has_score
 from tradesim.jobs.tune.trials import TrialRunner
 from tradesim.jobs.workers.resuming import find_executor
-from tradesim.market.market import Market, market_before
+from tradesim.market.market import Market
 from tradesim.market.spans import LEAST_TRAINING_BARS, training_span, warmed_up
 from tradesim.reports.figures.curves import bars_per_year
 from tradesim.workspace.trials import TrialLog
@@ -32,7 +32,7 @@ LEAST_VALIDATION_BARS = 100
 
 def tune(
     data: Data = None,
-    agent: "AgentName | None" = None,
+    agent: AgentName | None = None,
     *,
     strategy: str | type[Any] | None = None,
     learner: Callable[..., Any] | None = None,
@@ -64,7 +64,7 @@ def tune(
     warmed_up(market, validation, 0, LEAST_VALIDATION_BARS, "scoring a trial")
     trader.check_training(training)
 
-    bars = TrialBars(market_before(market, span.stop), training, validation)
+    bars = TrialBars(market.before(span.stop), training, validation)
     runner = TrialRunner(bars, trader, space, seed, folder, executor, progress)
     with executor.started(min(batch, trials)):
         search = runner.search(trials, batch, prune)

@@ -22,7 +22,7 @@ from tradesim.jobs.walk_forward.folds import Fold
 from tradesim.jobs.walk_forward.stitching import stitch
 from tradesim.jobs.workers.executors import Job, JobResult
 from tradesim.jobs.workers.resuming import find_executor, job_id, run_study
-from tradesim.market.market import Market, market_before
+from tradesim.market.market import Market
 from tradesim.market.spans import LEAST_TRAINING_BARS, shortfalls, span_to_test
 from tradesim.reports.figures import figures_of
 from tradesim.workspace.counting import CountedTest
@@ -37,7 +37,7 @@ _FAILED, _RUINED, _HALTED = "its job failed", "no money was left", "it had passe
 
 def walk_forward(
     data: Data = None,
-    agent: "AgentName | None" = None,
+    agent: AgentName | None = None,
     *,
     strategy: str | type[Any] | None = None,
     learner: Callable[..., Any] | None = None,
@@ -128,7 +128,7 @@ def _jobs(
 ) -> dict[tuple[int, Fold], Job]:
     facts, jobs = trader.identity(), {}
     for fold in plan:
-        past, training = market_before(market, fold.training.stop), fold.training
+        past, training = market.before(fold.training.stop), fold.training
         fold_id = job_id("fold", past, training.stop, training.start, candidates, *facts)
         for number in numbers:
             name = f"{trader.name} fold {fold.number}" + (f" seed {number}" if trader.is_random else "")
@@ -142,7 +142,7 @@ def _still_chosen(
 ) -> bool:
     """Return whether the parameters that each stored fold chose still earn their score on its training bars."""
     return all(
-        trader.repeats(market_before(market, fold.training.stop), fold.training, stored[job.name], seed)
+        trader.repeats(market.before(fold.training.stop), fold.training, stored[job.name], seed)
         for (seed, fold), job in planned.items()
         if job.name in stored and "score" in stored[job.name].values
     )

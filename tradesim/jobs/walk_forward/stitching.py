@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import fields, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
-from tradesim.account.run import Deals, Drawdown, Run
+from tradesim.account.run import BySymbol, Drawdown, Run, joined_deals
+from tradesim.base.arrays import Ints
 from tradesim.market.market import Market
 
 
@@ -24,7 +24,7 @@ def stitch(market: Market, span: range, runs: Sequence[Run]) -> Run:
     margin_levels = [run.lowest_margin_level_pct for run in runs if run.lowest_margin_level_pct is not None]
     return replace(
         runs[0],
-        deals=replace(_joined_deals([run.deals for run in runs]), deposit_time=int(time[0])),
+        deals=replace(joined_deals([run.deals for run in runs]), deposit_time=int(time[0])),
         time=time,
         balance=balance,
         equity=equity,
@@ -34,6 +34,8 @@ def stitch(market: Market, span: range, runs: Sequence[Run]) -> Run:
         ambiguous_bars=sum(run.ambiguous_bars for run in runs),
         refused_orders=dict(sum((Counter(run.refused_orders) for run in runs), Counter[str]())),
         spread_paid=round(sum(run.spread_paid for run in runs), 2),
+        by_symbol=_by_symbol(time, runs),
+        netted_hedges=sum(run.netted_hedges for run in runs),
         halted_time=runs[-1].halted_time,
         peak_equity=max(run.peak_equity for run in runs),
     )
@@ -54,15 +56,17 @@ def _drawdown(runs: Sequence[Run], deposit: float) -> Drawdown:
     return Drawdown(round(deposit - lowest, 2), maximal, maximal_pct, relative_pct, relative)
 
 
-def _joined_deals(parts: Sequence[Deals]) -> Deals:
-    details, opened = [], 0
-    for part in parts:
-        if part.details:
-            details.append(replace(part.details, ticket=part.details.ticket + opened))
-            opened += int(part.details.ticket.max(initial=0))
-    return replace(parts[0], **_joined_columns(parts), details=replace(details[0], **_joined_columns(details)))
-
-
-def _joined_columns(records: Sequence[Any]) -> dict[str, Any]:
-    names = [field.name for field in fields(records[0]) if isinstance(getattr(records[0], field.name), np.ndarray)]
-    return {name: np.concatenate([getattr(record, name) for record in records]) for name in names}
+def _by_symbol(time: Ints, runs: Sequence[Run]) -> BySymbol | None:
+    if (first := runs[0].by_symbol) is None:
+        return None
+    profit, lots, paid = (
+        np.zeros((len(time), len(first.names))),
+        np.zeros((len(time), len(first.names))),
+        0 * first.spread_paid,
+    )
+    for run in runs:
+        part, rows = run.by_symbol or first, np.searchsorted(time, run.time)
+        profit[rows] += part.profit
+        profit[rows[-1] + 1 :] += part.profit[-1]
+        lots[rows], paid = part.lots, paid + part.spread_paid
+    return BySymbol(first.names, profit, lots, paid)

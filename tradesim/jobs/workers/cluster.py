@@ -97,7 +97,7 @@ class Cluster(Executor):
             outcome: JobResult | Failure = future.result()
         except self._dask.KilledWorker:
             return Failure(PROCESS_DIED)
-        except (OSError, CancelledError):
+        except OSError, CancelledError:
             raise
         except Exception as error:
             return Failure(f"the cluster cannot run it. Is tradesim installed there? {type(error).__name__}: {error}")

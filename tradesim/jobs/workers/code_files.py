@@ -103,5 +103,5 @@ def _with_imports(main: Path) -> dict[str, bytes]:
 def _imported(source: bytes) -> set[str]:
     try:
         return {name.partition(".")[0] for name in imported_modules(ast.parse(source))}
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         return set()  # Loading it reports the line.

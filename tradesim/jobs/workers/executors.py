@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import re
 import signal
 import sys
 import threading
@@ -67,7 +68,7 @@ def _run_packed(work: bytes, progress: Progress) -> Any:
     return pickle.loads(work)(progress)
 
 
-Results = Generator[tuple[Job, JobResult | Failure], None, None]
+Results = Generator[tuple[Job, JobResult | Failure]]
 
 
 class Executor:
@@ -131,8 +132,7 @@ class Processes(Executor):
             for future in as_completed(sent):
                 if not isinstance(error := future.exception(), BrokenExecutor):
                     del left[sent[future]]
-                    cause = str(error.__cause__ or error).strip('\n"').rpartition("\n")[2] if error else None
-                    yield sent[future], Failure(f"{NOT_SENT}: {cause}") if error else future.result()
+                    yield sent[future], Failure(f"{NOT_SENT}: {_cause(error)}") if error else future.result()
         if left:
             self._pool.shutdown()
             self._pool = self._new_pool()
@@ -154,3 +154,9 @@ def local_executor(jobs: int) -> Executor:
     if not 1 <= jobs <= MAX_JOBS:
         raise TradesimError(f"--jobs must be from 1 to {MAX_JOBS}, not {jobs}.")
     return Executor() if jobs == 1 else Processes(jobs)
+
+
+def _cause(error: BaseException) -> str:
+    """Return the line of a worker pool's traceback that names the exception. Notes may follow it."""
+    text = str(error.__cause__ or error).strip('\n"')
+    return str((re.findall(r"^[\w.]+(?:Error|Exception): .*", text, re.MULTILINE) or [text])[-1])

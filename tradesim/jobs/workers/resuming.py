@@ -28,10 +28,12 @@ class Finished(NamedTuple):
 
 def job_id(study: str, market: Market, end_bar: int, *facts: object) -> str:
     """Return an id that changes with the bars before ``end_bar``, their costs, ``facts``, or tradesim itself."""
-    span = range(end_bar)
-    inputs = [version("tradesim"), market.name, market.bars.digest(span), costs_digest(market, span)]
+    inputs, parts = [version("tradesim"), market.name], market.parts(range(end_bar))
+    inputs += [mark for one, span in parts for mark in (one.bars.digest(span), costs_digest(one, span))]
     text = json.dumps(
-        [*inputs, comparable_costs(market), market.symbol.model_dump(mode="json"), *facts], sort_keys=True, default=repr
+        [*inputs, comparable_costs(market), *(one.symbol.model_dump(mode="json") for one, _ in parts), *facts],
+        sort_keys=True,
+        default=repr,
     )
     return f"{study}-{hashlib.sha256(text.encode()).hexdigest()[:12]}"
 

@@ -16,10 +16,10 @@ import pandas as pd
 from measuring import best_seconds, verdict
 
 import tradesim
+from support.strategies import BuyAndHold, MovingAverageCross, RsiReversal
 from tradesim.engines.cerebro import run_strategy
 from tradesim.evidence.assess import assess
 from tradesim.market.basket import build_basket
-from tradesim.strategies.baselines import BuyAndHold, MovingAverageCross, RsiReversal
 
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "tests"))

@@ -7,6 +7,7 @@ import faint
 import numpy as np
 
 from tradesim.account.actions import ActionRules
+from tradesim.account.lineup import Lineup
 from tradesim.agents.linear import follow_band
 from tradesim.engines.batch import run_policy
 from tradesim.features.volatility import YEAR, volatility
@@ -114,7 +115,7 @@ class Exam:
         """At one lot, with stops out of reach."""
         sides = oracle_sides(self.expected_move[self.test.start :], SPREAD_POINTS)
         rules = ActionRules(1.0, float(self.market.bars.low.min()) / 2)
-        return run_policy(self.market, self.test, rules, lambda step, _: _STANCES[sides[step]]).net_profit
+        return run_policy(Lineup(self.market, self.test), rules, lambda step, _: _STANCES[sides[step]]).net_profit
 
     def score(self, policy):
         """Return the policy's share of the oracle's net profit, with one lot as the largest position of both."""

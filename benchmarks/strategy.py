@@ -13,11 +13,11 @@ from collections.abc import Callable
 import backtrader as bt
 import pandas as pd
 
+from support.strategies import MovingAverageCross
 from tradesim.engines.cerebro import run_strategy
 from tradesim.market.market import Market, build_market
 from tradesim.market.synthetic import plant, synthetic_symbol
 from tradesim.market.terms import Terms
-from tradesim.strategies.baselines import MovingAverageCross
 
 DEPOSIT = 10_000_000
 """Enough that neither broker refuses an order."""

@@ -11,6 +11,7 @@ from measuring import best_seconds, verdict
 from torch.utils.flop_counter import FlopCounterMode
 
 import tradesim
+from tradesim.account.lineup import Lineup
 from tradesim.agents import find_agent
 from tradesim.agents.entropy import nuclear_diversity
 from tradesim.agents.neighbours import EMBEDDING_SIZE
@@ -36,10 +37,10 @@ def learning(agent, recipe, batch_size=BATCH, device=CPU):
     """A trainer, and its endless updates."""
     market, kind = tradesim.load_market(), find_agent(agent)
     settings = kind.settings(recipe, {"batch_size": batch_size})
-    trainer = Trainer(market, SPAN, kind, settings, [], 0, device)
+    trainer = Trainer(market, SPAN, kind, settings, {}, 0, device)
     passes = next(fresh_passes(market, trainer.learning, kind, settings, device, 12, len(SPAN)))
-    inputs = Inputs(market, trainer.learning, trainer.interface, device)
-    memory = Memory(inputs, Rewards(market, trainer.learning, trainer.interface, inputs.forecasts), passes)
+    inputs = Inputs(Lineup(market, trainer.learning), trainer.interface, device)
+    memory = Memory(inputs, Rewards(Lineup(market, trainer.learning), trainer.interface, inputs.forecasts), passes)
     return trainer, trainer.updater.updates(memory, batch_size)
 
 

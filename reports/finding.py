@@ -72,8 +72,7 @@ def _correlation(finding: Finding) -> str:
 def _round_trip(trip: RoundTrip | None) -> str:
     if not trip:
         return ""
-    expected = "" if trip.expected_points is None else f"was expected to gain {trip.expected_points:,.1f} points, "
+    expected = "" if trip.expected_points is None else f"was expected to gain {trip.expected_points:,.1f} {trip.unit}, "
     subject = "A round trip" if trip.was_traded else "Had it followed the forecast's sign, a round trip"
-    return (
-        f"{subject} {expected}gained {trip.gained_points:,.1f} points before costs, and cost {trip.cost_points:,.1f}."
-    )
+    gained = f"gained {trip.gained_points:,.1f} {trip.unit} before costs"
+    return f"{subject} {expected}{gained}, and cost {trip.cost_points:,.1f}."

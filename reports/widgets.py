@@ -49,10 +49,15 @@ def curves_widget(
     )
 
 
+def as_label(text: str) -> str:
+    """Return a user's text for a chart. Plotly would read tags and links in it."""
+    return html.escape(printable(text), quote=False)
+
+
 def _values(curve: Curve) -> dict[str, object]:
     kept = extremes(curve.y, MOST_POINTS // 8) if len(curve.y) > MOST_POINTS else slice(None)
     return {
-        "name": html.escape(printable(curve.name), quote=False),  # Plotly reads tags and links in a name.
+        "name": as_label(curve.name),
         "steps": np.diff(curve.x[kept], prepend=0).tolist(),  # They repeat, and so pack well.
         "y": curve.y[kept].round(curve.decimals).tolist(),
         "colour": curve.colour,

@@ -7,6 +7,7 @@ from gymnasium.utils.env_checker import check_env
 from support.learning import Spy, planted_market
 from tradesim import TradesimError
 from tradesim.account.layout import EQUITY
+from tradesim.account.lineup import Lineup
 from tradesim.engines.batch import play
 from tradesim.environments import TradingEnv, TradingVectorEnv
 from tradesim.market.market import build_market
@@ -28,8 +29,8 @@ def test_the_environment_is_the_agents_own_account_and_observations():
     market = planted_market()
     env = TradingEnv(market, settings={"pass_bars": 6_500, "max_drawdown": None})
     face, span, spy = env.interface, env.span, Spy()
-    policy = SharedPolicy(spy, Inputs(market, span, face, CPU), [span.start], len(span), True)
-    played = play(market, [span.start], len(span), face.rules, policy)
+    policy = SharedPolicy(spy, Inputs(Lineup(market, span), face, CPU), [span.start], len(span), True)
+    played = play(Lineup(market, range(len(market.bars))), [span.start], len(span), face.rules, policy)
 
     observation, rewards = env.reset(seed=0)[0], []
     for step, action in enumerate(played.actions[0]):

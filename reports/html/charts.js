@@ -137,3 +137,26 @@ function drawColumns(plot, { x, y }) {
   };
   return Plotly.newPlot(plot, [trace], layout({ height: 230, ...axes }), PLOT_OPTIONS);
 }
+
+function drawHeat(plot, { x, y, z, xTitle, yTitle, name, picked, peak, centre }) {
+  const colorscale = [[0, colour("red")], [0.5, colour("card")], [1, colour("green")]];
+  const text = z.map((row, down) => row.map((_, across) => `${xTitle} ${x[across]}<br>${yTitle} ${y[down]}`));
+  const map = { type: "heatmap", z, text, colorscale, zmid: centre, hoverongaps: false, colorbar: { thickness: 10 } };
+  const mark = ([down, across], symbol, size) => ({
+    x: [across],
+    y: [down],
+    mode: "markers",
+    marker: { symbol, size, color: colour("ink"), line: { color: colour("card"), width: 1 } },
+    hoverinfo: "skip",
+  });
+  // By place, so that uneven steps and words take the same room.
+  const side = (labels, title) => {
+    const tickvals = [...labels.keys()].filter((place) => place % Math.ceil(labels.length / 10) === 0);
+    const ticks = { tickvals, ticktext: tickvals.map((place) => labels[place]), range: [-0.5, labels.length - 0.5] };
+    return axis({ title: { text: title }, ...ticks, fixedrange: true, showgrid: false, zeroline: false });
+  };
+  const traces = [{ ...map, meta: name, hovertemplate: "%{text}<br>%{meta} %{z:,.2f}<extra></extra>" }];
+  const sides = { xaxis: side(x, xTitle), yaxis: side(y, yTitle) };
+  const marks = [mark(picked, "diamond", 14), mark(peak, "circle", 8)];
+  return Plotly.react(plot, [...traces, ...marks], layout({ height: y.length > 1 ? 420 : 150, ...sides }), PLOT_OPTIONS);
+}

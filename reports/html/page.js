@@ -14,6 +14,7 @@ async function unpack(text) {
   const drawers = {
     curves: drawCurves,
     columns: drawColumns,
+    heat: drawHeat,
     candles: async (box, bars) => (showTrade = await drawCandles(box, bars, trades)),
     trades: (box, list) => drawTrades(box, list, showTrade),
   };

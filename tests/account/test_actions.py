@@ -6,6 +6,7 @@ import pytest
 from support.markets import FLAT, actions_for, exits, long, make_market, run_wishes, short, wide_rules
 from tradesim.account.actions import ActionRules
 from tradesim.account.books import read_run
+from tradesim.account.lineup import Lineup
 from tradesim.base.errors import TradesimError
 from tradesim.engines.batch import play, replay
 
@@ -99,7 +100,7 @@ def inputs_seen(market, *wishes):
         seen.append(vectors[0].copy())
         return actions[step]
 
-    play(market, [0], len(wishes), wide_rules(market), decide)
+    play(Lineup(market, range(len(market.bars))), [0], len(wishes), wide_rules(market), decide)
     return seen
 
 

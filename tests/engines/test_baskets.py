@@ -11,10 +11,10 @@ import tradesim
 from support.baskets import tables
 from support.markets import make_market
 from support.orders import LOT, Scripted
+from support.strategies import MovingAverageCross
 from tradesim.base.errors import LookAhead
 from tradesim.engines.cerebro import RiskSizer, run_strategy
 from tradesim.market.basket import build_basket
-from tradesim.strategies.baselines import MovingAverageCross
 
 
 def whole(market, strategy, **parameters):

@@ -4,6 +4,7 @@ import pytest
 from support.markets import FLAT, actions_for, long, make_market, wide_rules
 from tradesim.account.actions import ActionRules
 from tradesim.account.books import open_book, read_run
+from tradesim.account.lineup import Lineup
 from tradesim.account.stepping import close_out_all, observe_all, replay_all, step_all
 from tradesim.base.errors import TradesimError
 from tradesim.engines.batch import play, replay, run_policy
@@ -19,7 +20,14 @@ def market():
 
 def test_accounts_played_together_do_what_each_would_do_alone(market):
     starts, random = [0, 17, 17, 200], np.random.default_rng(0)
-    book, actions = play(market, starts, 100, RULES, lambda step, vectors: random.random((4, 6)), keep_deals=True)
+    book, actions = play(
+        Lineup(market, range(len(market.bars))),
+        starts,
+        100,
+        RULES,
+        lambda step, vectors: random.random((4, 6)),
+        keep_deals=True,
+    )
     close_out_all(book)
     for index, start in enumerate(starts):
         together, alone = (
@@ -32,7 +40,7 @@ def test_accounts_played_together_do_what_each_would_do_alone(market):
 
 
 def test_a_test_of_a_policy_covers_its_span_and_ends_flat(market):
-    run = run_policy(market, range(40, 90), RULES, lambda step, vectors: np.array([[1, 1, 1, 0, 0, 0]]))
+    run = run_policy(Lineup(market, range(40, 90)), RULES, lambda step, vectors: np.array([[1, 1, 1, 0, 0, 0]]))
     assert np.array_equal(run.time, market.bars.time[40:90])
     assert run.deals.time[0] == market.bars.time[40]
     assert (run.lots[-1], run.deals.details.reason[-1]) == (0, "end")
@@ -69,7 +77,7 @@ def test_an_action_that_is_not_a_number_is_an_error(market):
     with pytest.raises(TradesimError, match="not a number"):
         replay(market, 0, RULES, actions)
     with pytest.raises(TradesimError, match="not a number"):
-        run_policy(market, range(10), RULES, lambda step, vectors: actions[:, step])
+        run_policy(Lineup(market, range(10)), RULES, lambda step, vectors: actions[:, step])
 
 
 @pytest.mark.parametrize(

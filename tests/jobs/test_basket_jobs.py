@@ -10,9 +10,9 @@ from click.testing import CliRunner
 import tradesim
 from support.baskets import tables
 from support.orders import cerebro_on
+from support.strategies import MovingAverageCross
 from tradesim.base.errors import TradesimError
 from tradesim.commands import main
-from tradesim.strategies.baselines import MovingAverageCross
 
 
 def run(*arguments):

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from support.markets import make_bars, make_market
 from support.orders import cerebro_on
 from tradesim.account.actions import ActionRules
+from tradesim.account.lineup import Lineup
 from tradesim.base.errors import TradesimError
 from tradesim.engines.batch import run_policy
 from tradesim.strategies.adapter import AgentStrategy, run_agent
@@ -63,13 +64,17 @@ def flattened(record):
 )
 def test_both_engines_give_the_same_run(seed, start, symbol, detail, stop_distance, terms):
     market, rules = jumpy_market(seed, symbol, detail=detail, **terms), replace(RULES, max_stop_distance=stop_distance)
-    batch, cerebro = (engine(market, range(start, BARS), rules, policy(seed)) for engine in (run_policy, run_agent))
+    batch, cerebro = (
+        engine(Lineup(market, range(start, BARS)), rules, policy(seed)) for engine in (run_policy, run_agent)
+    )
     np.testing.assert_equal(flattened(cerebro), flattened(batch))
 
 
 def test_an_action_that_is_not_a_number_is_an_error():
     with pytest.raises(TradesimError, match="not a number"):
-        run_agent(jumpy_market(0), range(5), RULES, lambda step, accounts: np.full((1, 6), np.nan if step == 4 else 1))
+        run_agent(
+            Lineup(jumpy_market(0), range(5)), RULES, lambda step, accounts: np.full((1, 6), np.nan if step == 4 else 1)
+        )
 
 
 def test_analyzers_see_the_agents_deals():
@@ -78,7 +83,7 @@ def test_analyzers_see_the_agents_deals():
     cerebro.addanalyzer(bt.analyzers.TradeAnalyzer)
     cerebro.addindicator(bt.ind.SMA, period=10)
     (agent,) = cerebro.run()
-    profit = run_policy(market, range(BARS), RULES, policy(1)).balance[-1] - 10_000
+    profit = run_policy(Lineup(market, range(BARS)), RULES, policy(1)).balance[-1] - 10_000
     assert agent.analyzers[0].get_analysis().pnl.net.total == pytest.approx(profit)
     assert profit != 0
 

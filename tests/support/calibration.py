@@ -6,6 +6,7 @@ import numpy as np
 
 from tradesim.account.actions import ActionRules
 from tradesim.account.books import read_run
+from tradesim.account.lineup import Lineup
 from tradesim.data.bars import DAY, HOUR
 from tradesim.engines.batch import replay, run_policy
 from tradesim.evidence.assess import assess
@@ -112,7 +113,7 @@ POLICIES = {
 def play(market, policy, seed):
     seen, count = Seen(market, seed), len(market.bars)
     if POLICIES[policy] is None:
-        return run_policy(market, range(count), RULES, _sized_by_results(seen, policy))
+        return run_policy(Lineup(market, range(count)), RULES, _sized_by_results(seen, policy))
     return read_run(market, replay(market, 0, RULES, _actions(*POLICIES[policy](seen))[None]))
 
 

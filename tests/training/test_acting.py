@@ -6,6 +6,7 @@ import torch
 
 from support.learning import SPAN, Spy, brief_trainer, planted_market
 from tradesim.account.layout import EQUITY
+from tradesim.account.lineup import Lineup
 from tradesim.agents import find_agent
 from tradesim.agents.layers import Dense
 from tradesim.engines.batch import play
@@ -24,12 +25,12 @@ from tradesim.training.rewards import Rewards
 def setup():
     trainer, market = brief_trainer("bac", recipe="classic", risk=15), planted_market()
     torch.manual_seed(0)
-    return market, trainer.rules, Inputs(market, SPAN, trainer.interface, CPU)
+    return market, trainer.rules, Inputs(Lineup(market, SPAN), trainer.interface, CPU)
 
 
 def memory_of(setup, passes):
     interface = brief_trainer("bac", recipe="classic", risk=15).interface
-    return Memory(setup[2], Rewards(setup[0], SPAN, interface, None), passes)
+    return Memory(setup[2], Rewards(Lineup(setup[0], SPAN), interface, None), passes)
 
 
 def test_inputs_are_the_scaled_closed_bars_newest_first(setup):
@@ -50,7 +51,7 @@ def test_each_account_is_shown_its_own_bar(setup, starts, encoded_bars, separate
     market, rules, inputs = setup
     spy, starts = Spy(), np.array(starts)
     policy = SeparatePolicies(spy, inputs, starts, 50) if separate else SharedPolicy(spy, inputs, starts, 50, True)
-    play(market, starts, 50, rules, policy)
+    play(Lineup(market, range(len(market.bars))), starts, 50, rules, policy)
     for step, shown in enumerate(spy.shown):
         assert torch.equal(shown[:, :184], inputs.market(torch.from_numpy(starts + step)))
 
@@ -58,7 +59,9 @@ def test_each_account_is_shown_its_own_bar(setup, starts, encoded_bars, separate
 def test_replay_shows_the_learner_what_the_policy_saw(setup):
     market, rules, inputs = setup
     spy, starts = Spy(), np.array([100, 300])
-    played = play(market, starts, 40, rules, SharedPolicy(spy, inputs, starts, 40, True))
+    played = play(
+        Lineup(market, range(len(market.bars))), starts, 40, rules, SharedPolicy(spy, inputs, starts, 40, True)
+    )
     batch = memory_of(setup, passes_of(played)).sample(2_000)
 
     shown, steps = torch.stack(spy.shown), set()

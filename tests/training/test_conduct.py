@@ -10,6 +10,7 @@ from faint import Rule
 import tradesim
 from support.learning import planted_market
 from tradesim.account.actions import ActionRules
+from tradesim.account.lineup import Lineup
 from tradesim.data.bars import format_time
 from tradesim.engines.batch import run_policy
 from tradesim.jobs.traders.conduct import conduct_notes
@@ -26,7 +27,7 @@ LONG, SHORT = (0.7, 0.5, 0.5, 0, 0.5, 0.5), (0, 0.5, 0.5, 0.7, 0.5, 0.5)
 
 def played(market, rules, actions):
     actions = np.array(actions, np.float32)
-    return Played(run_policy(market, SPAN, rules, lambda step, _: actions[step][None]), actions, None, None)
+    return Played(run_policy(Lineup(market, SPAN), rules, lambda step, _: actions[step][None]), actions, None, None)
 
 
 def notes_for(*cycle, **rules):

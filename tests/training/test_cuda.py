@@ -6,6 +6,7 @@ import torch
 
 import tradesim
 from support.learning import BRIEF, brief_trainer, finished, flat_weights, needs_gpu, planted_market, trained
+from tradesim.account.lineup import Lineup
 from tradesim.agents.gaussians import Gaussian
 from tradesim.training.devices import CPU, seeded
 from tradesim.training.inputs import Inputs
@@ -30,7 +31,7 @@ def test_an_update_has_the_gradients_that_it_has_on_the_cpu(agent, monkeypatch):
         learner = brief_trainer(agent).learner
         learner.load_state_dict(trainer.learner.state_dict())
         learner.to(device)
-        inputs = Inputs(planted_market(), trainer.learning, trainer.interface, device)
+        inputs = Inputs(Lineup(planted_market(), trainer.learning), trainer.interface, device)
         memory = Memory(inputs, trainer._rewards, trainer._own_passes)
         with seeded(CPU, 0):
             learner.begin_round(memory)

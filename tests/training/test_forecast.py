@@ -8,6 +8,7 @@ from exams import Exam
 
 from support.learning import planted_market
 from tradesim.account.layout import EQUITY, HISTORY_COLUMNS, LOTS
+from tradesim.account.lineup import Lineup
 from tradesim.agents import find_agent
 from tradesim.market.market import build_market
 from tradesim.market.synthetic import plant, synthetic_symbol
@@ -72,7 +73,7 @@ def test_a_round_trip_costs_the_spread_and_both_deals_fees():
 def test_an_expected_reward_is_the_forecast_less_costs_and_risk_whatever_the_price_did():
     market, span = planted_market(), range(100, 700)
     interface = fit_interface(market, span, SETTINGS.model_copy(update={"max_lots": 2}))
-    rewards = Rewards(market, span, interface, np.full((len(span) + 1, 3), 0.05, np.float32))
+    rewards = Rewards(Lineup(market, span), interface, np.full((len(span) + 1, 3), 0.05, np.float32))
     before, after = np.zeros((2, 2, HISTORY_COLUMNS))
     after[:, LOTS], after[:, EQUITY] = 1, [500, -500]
     half_spread = 5 * market.symbol.point / units(market, span)[50]

@@ -9,6 +9,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from support.learning import BRIEF, brief_trainer, finished, flat_weights, planted_market, trained
+from tradesim.account.lineup import Lineup
 from tradesim.training.devices import CPU
 from tradesim.training.inputs import Inputs
 from tradesim.training.memory import Memory
@@ -78,7 +79,7 @@ def spoiling_a_weight(update, optimiser, device):
 def test_an_update_never_waits_for_the_host_or_mixes_devices(agent, settings):
     """Tensors on the meta device have no values, so reading one fails, as does meeting one on the CPU."""
     meta, trainer = torch.device("meta"), brief_trainer(agent, **settings)
-    inputs = Inputs(planted_market(), trainer.learning, trainer.interface, meta)
+    inputs = Inputs(Lineup(planted_market(), trainer.learning), trainer.interface, meta)
     memory, learner = Memory(inputs, trainer._rewards, trainer._collect()), trainer.learner.to(meta)
     updates = Updater(learner, meta).updates(memory, BRIEF["batch_size"])
     next(updates)

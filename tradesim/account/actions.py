@@ -1,17 +1,21 @@
-"""An agent's six numbers, turned into a target."""
+"""An agent's six numbers, or a rule's signal, turned into a target."""
 
 from dataclasses import asdict, dataclass, replace
 from typing import Self
 
-from tradesim.account.layout import LONG, SHORT
+from tradesim.account.layout import LONG, SHORT, TOO_SMALL
 from tradesim.account.targets import Target
-from tradesim.account.tickets import whole
+from tradesim.account.tickets import refuse, whole
 from tradesim.base.arrays import Floats, Record, Singles
 from tradesim.base.jit import compiled, inlined
 
 ACTION_SIZE = 6
 BUY_LOTS, BUY_TARGET, BUY_STOP, SELL_LOTS, SELL_TARGET, SELL_STOP = range(ACTION_SIZE)
 """Each runs from 0 to 1: a share of ``max_lots`` or of ``max_stop_distance``."""
+
+SIGNAL_SIZE = 3
+POSITION, STOP_POINTS, TAKE_PROFIT_POINTS = range(SIGNAL_SIZE)
+"""A rule's position counts in ``max_lots``, and is NaN where it gives no signal. With no stops, it stands alone."""
 
 LARGEST_VOLUME, WIDEST_STOP = range(2)
 """The columns of a book's ``sizing``."""
@@ -43,6 +47,9 @@ class ActionRules:
     earlier_peak: float = 0.0
     """The highest equity before this run, if it continues another. The drawdown limit counts from that too."""
 
+    follows_signals: bool = False
+    """The trader is a rule. Its ``max_lots`` of 0 stands for each symbol's usual order."""
+
     def unlimited(self) -> Self:
         """Return the rules that passes are played under. A limit would record actions that were never carried out."""
         return replace(self, max_drawdown_pct=0.0, barred_side=0)
@@ -58,19 +65,21 @@ def largest_volume(account: Record, sizing: Floats) -> int:
     if not account.follows_risk:
         fixed: int = account.max_volume
         return fixed
-    return int(min(max(account.equity, 0) * sizing[account.bar, LARGEST_VOLUME] + 1e-6, account.volume_limit))
+    equity, row = max(account.equity + account.other_equity, 0), account.bar + account.offset
+    return int(min(equity * sizing[row, LARGEST_VOLUME] + 1e-6, account.volume_limit))
 
 
 @inlined
-def apply_risk(account: Record, sizing: Floats, time: int) -> None:
-    """Set the limits for the bar that opens at ``time``, from the account as the last one closed."""
+def apply_risk(account: Record, wallet: Record, sizing: Floats, time: int) -> None:
+    """Set the limits for the bar that opens at ``time``, as the last one closed. A lone account is its own wallet."""
     account.max_volume = largest_volume(account, sizing)
     if account.follows_volatility:
-        account.max_stop = sizing[account.bar, WIDEST_STOP]
-    has_fallen = account.relative_fall >= account.max_drawdown * account.relative_fall_peak
-    is_past_limit = has_fallen or account.lowest_equity < (1 - account.max_drawdown) * account.earlier_peak
-    if is_past_limit and not account.halted_time:
-        account.halted_time = time
+        account.max_stop = sizing[account.bar + account.offset, WIDEST_STOP]
+    has_fallen = wallet.relative_fall >= wallet.max_drawdown * wallet.relative_fall_peak
+    is_past_limit = has_fallen or wallet.lowest_equity < (1 - wallet.max_drawdown) * wallet.earlier_peak
+    if is_past_limit and not wallet.halted_time:
+        wallet.halted_time = time
+    account.halted_time = wallet.halted_time
 
 
 @compiled
@@ -85,7 +94,7 @@ def _distance(account: Record, value: float) -> float:
 
 
 @inlined
-def decode(account: Record, action: Singles) -> Target:
+def decode(account: Record, action: Singles | Floats) -> Target:
     """Return what an action asks for, within the account's limits."""
     net = _share(action[BUY_LOTS]) - _share(action[SELL_LOTS])
     side = LONG if net >= 0 else SHORT
@@ -100,3 +109,21 @@ def decode(account: Record, action: Singles) -> Target:
     if side == account.side and abs(volume - account.volume) < account.rebalance_step * account.max_volume:
         volume = account.volume
     return Target(side * volume, whole(stop), whole(target))
+
+
+@inlined
+def read_wish(account: Record, wish: Floats) -> tuple[bool, Target]:
+    """Return whether an action or a signal asks for anything, and what."""
+    if len(wish) == ACTION_SIZE:
+        return True, decode(account, wish)
+    position = wish[POSITION]
+    if account.halted_time or position * account.barred_side > 0:
+        return True, Target(0, 0, 0)
+    if position != position:
+        return False, Target(0, 0, 0)
+    # One step over the limit, so that an order that is too large is refused, and counted.
+    volume = int(min(abs(position) * account.max_volume + 1e-6, account.volume_limit + 1))
+    if position and not volume:
+        refuse(account, TOO_SMALL)
+    stop, take_profit = (int(wish[STOP_POINTS]), int(wish[TAKE_PROFIT_POINTS])) if len(wish) > 1 else (0, 0)
+    return True, Target(volume if position > 0 else -volume, stop, take_profit)

@@ -1,6 +1,8 @@
 """Opening a book of accounts on a market, and reading a finished account out of it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,6 +33,15 @@ DEALS_PER_ORDER = 3
 """An order makes at most an entry, that ticket's final exit some time later, and one partial exit."""
 
 
+class Room(NamedTuple):
+    """What each account of a book must be able to hold."""
+
+    bars: int
+    orders: int
+    keeps_deals: bool = True
+    keeps_history: bool = True
+
+
 def open_book(
     market: Market,
     first_bars: Sequence[int] | Ints,
@@ -46,18 +57,30 @@ def open_book(
     """
     if bars < 1 or min(first_bars) < 0 or max(first_bars) + bars > len(market.tape):
         raise ValueError("The accounts would run past the market's bars.")
-    check_rates(market.conversion, market.bars, range(min(first_bars), max(first_bars) + bars))
-    accounts = np.zeros(len(first_bars), ACCOUNT)
-    for name, value in _opening_values(market, rules).items():
-        accounts[name] = value
+    accounts = np.repeat(new_account(market, range(min(first_bars), max(first_bars) + bars), rules), len(first_bars))
     accounts["first_bar"] = accounts["bar"] = first_bars
     accounts["end_bar"] = accounts["first_bar"] + bars
-    history = np.zeros((len(accounts), bars + 1 if keep_history else 0, HISTORY_COLUMNS))
+    room = Room(bars, bars if rules else 1, keep_deals, keep_history)
+    return book_of(accounts, market.tape, market.fine, sizing(market, rules or ActionRules(0, 0)), room)
+
+
+def new_account(market: Market, span: range, rules: ActionRules | None) -> Records:
+    """Return an array of one fresh account, for the bars of ``span``."""
+    if span:
+        check_rates(market.conversion, market.bars, span)
+    account = np.zeros(1, ACCOUNT)
+    bars = {"first_bar": span.start, "bar": span.start, "end_bar": span.stop}
+    for name, value in (_opening_values(market, rules) | bars).items():
+        account[name] = value
+    return account
+
+
+def book_of(accounts: Records, tape: Records, fine: Records, sizes: Floats, room: Room) -> Book:
+    history = np.zeros((len(accounts), room.bars + 1 if room.keeps_history else 0, HISTORY_COLUMNS))
     history[:, :1, [BALANCE, EQUITY]] = accounts["balance"][0] / 100
-    most_volume = accounts["volume_limit" if rules and rules.risk_pct else "max_volume"][0]
-    tickets = np.zeros((len(accounts), min(bars, most_volume) + 1), TICKET)
-    deals = np.zeros((len(accounts), DEALS_PER_ORDER * (bars if rules else 1) if keep_deals else 0), DEAL)
-    return Book(market.tape, market.fine, accounts, tickets, deals, history, sizing(market, rules or ActionRules(0, 0)))
+    tickets = np.zeros((len(accounts), room.orders + 1), TICKET)
+    deals = np.zeros((len(accounts), DEALS_PER_ORDER * room.orders if room.keeps_deals else 0), DEAL)
+    return Book(tape, fine, accounts, tickets, deals, history, sizes)
 
 
 def with_room(book: Book) -> Book:
@@ -112,12 +135,15 @@ def _action_values(symbol: Symbol, rules: ActionRules) -> dict[str, float]:
 
     Rules under which no action could ever trade are refused, or the result would pass for a careful agent's.
     """
+    if rules.follows_signals and not rules.max_lots:
+        rules = replace(rules, max_lots=symbol.order_lots)
     if not rules.risk_pct and not symbol.min_lots * (1 - 1e-9) <= rules.max_lots <= symbol.lot_limit:
         raise TradesimError(
             f"max_lots cannot be {rules.max_lots:g}: {symbol.name} trades {symbol.min_lots:g} to "
             f"{symbol.lot_limit:g} lots."
         )
-    if not rules.stop_volatilities and not 1.5 < rules.max_stop_distance / symbol.point <= MAX_PRICE_POINTS:
+    has_fixed_stop = not (rules.stop_volatilities or rules.follows_signals)
+    if has_fixed_stop and not 1.5 < rules.max_stop_distance / symbol.point <= MAX_PRICE_POINTS:
         raise TradesimError(
             f"The widest stop cannot be {rules.max_stop_distance:g}: a point of {symbol.name} is {symbol.point:g}."
         )

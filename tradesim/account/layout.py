@@ -96,6 +96,7 @@ ACCOUNT = np.dtype(
         ("first_bar", "i8"),
         ("end_bar", "i8"),  # The book has no room for this one.
         ("bar", "i8"),  # The bar in progress, or the next one once a bar has closed.
+        ("offset", "i8"),  # From a bar to its row of the tape, where that holds several symbols.
         ("time", "i8"),
         ("bid", "i8"),
         ("spread", "i8"),
@@ -135,7 +136,7 @@ ACCOUNT = np.dtype(
 
 
 class Book(NamedTuple):
-    """Any number of accounts on one market: all that compiled code reads and writes."""
+    """Any number of accounts on one tape: all that compiled code reads and writes."""
 
     tape: Records
     """A QUOTE for each bar."""

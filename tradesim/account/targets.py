@@ -13,7 +13,7 @@ class Target(NamedTuple):
     volume: int
     """In lot steps, negative when short."""
     stop_points: int
-    """From the price of entry, as is the take-profit."""
+    """From the price of entry, as is the take-profit. 0 is none."""
     take_profit_points: int
 
 
@@ -29,8 +29,8 @@ def rebalance(account: Record, tickets: Records, deals: Records, wanted: Target)
         return
 
     entry = quote_for(side, account.bid, account.spread)
-    stop = max(entry - side * stop_points, NO_PRICE)
-    target = max(entry + side * target_points, NO_PRICE)
+    stop = max(entry - side * stop_points, NO_PRICE) if stop_points else NO_PRICE
+    target = max(entry + side * target_points, NO_PRICE) if target_points else NO_PRICE
     if account.side:
         new_stop = stop if side * (exit_price(account) - stop) > 0 else NO_PRICE
         for index in range(account.ticket_count):
@@ -38,7 +38,7 @@ def rebalance(account: Record, tickets: Records, deals: Records, wanted: Target)
             ticket.stop, ticket.target = nearer(ticket.stop, new_stop, -side), target
         account.nearest_stop, account.nearest_target = nearer(account.nearest_stop, new_stop, -side), target
     if surplus < 0 or not account.side:
-        if stop_points <= account.spread:
+        if 0 < stop_points <= account.spread:
             refuse(account, BAD_STOP)
         else:
             open_ticket(account, tickets, deals, side, volume - account.volume, account.slippage, stop, target)

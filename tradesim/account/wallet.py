@@ -4,22 +4,22 @@ Every account opens with the whole deposit, and is told what the others have mad
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from tradesim.account.books import read_drawdown, read_run
-from tradesim.account.layout import ACCOUNT, Book
+from tradesim.account.layout import LONG, Book
 from tradesim.account.run import BySymbol, Run, joined_deals
 from tradesim.account.tickets import track_equity
-from tradesim.base.arrays import Records
+from tradesim.base.arrays import Ints, Records
 from tradesim.base.jit import compiled
 from tradesim.market.market import Market
 
 
 @compiled
-def _share(accounts: Records, deposit: float, with_equity: bool) -> None:
+def share(accounts: Records, deposit: float, with_equity: bool) -> None:
     made = margin = 0.0
     for index in range(len(accounts)):
         made += accounts[index].equity - deposit
@@ -33,7 +33,7 @@ def _share(accounts: Records, deposit: float, with_equity: bool) -> None:
 
 
 @compiled
-def _settle(accounts: Records, totals: Records, deposit: float) -> float:
+def settle(accounts: Records, totals: Records, deposit: float) -> float:
     """Note the wallet's extremes in the bar just played, and return its equity with all at their worst at once."""
     equity = worst = deposit
     margin = lift = 0.0
@@ -50,37 +50,51 @@ def _settle(accounts: Records, totals: Records, deposit: float) -> float:
     wallet.margin = margin
     if worst < wallet.lowest_margin_level * margin and margin > 0:
         wallet.lowest_margin_level = worst / margin
-    _share(accounts, deposit, True)
+    share(accounts, deposit, True)
     return worst if margin > 0 and worst <= wallet.stop_out_level * margin else np.inf
 
 
 class Wallet:
-    def __init__(self, markets: Sequence[Market], books: Sequence[Book]) -> None:
-        self._markets, self.accounts = markets, np.concatenate([book.accounts for book in books]).astype(ACCOUNT)
-        self.books = [book._replace(accounts=self.accounts[index : index + 1]) for index, book in enumerate(books)]
-        self._totals, self._deposit = self.accounts[:1].copy(), float(self.accounts[0]["balance"])
+    """``accounts`` are those of ``markets``, in one array. Money is in cents."""
+
+    def __init__(self, markets: Sequence[Market], accounts: Records) -> None:
+        self._markets, self.accounts = markets, accounts
+        self.totals, self.deposit = accounts[:1].copy(), float(accounts[0]["balance"])
 
     def share(self, *, inside_bar: bool) -> None:
         """Tell each account how the others stand. Inside a bar their equity is unknown, so it stays as at the open."""
-        _share(self.accounts, self._deposit, not inside_bar)
+        share(self.accounts, self.deposit, not inside_bar)
 
     def settle(self) -> float:
         """End a bar. Return the worst equity in it, in cents, if that calls for a stop-out, and otherwise infinity."""
-        return _settle(self.accounts, self._totals, self._deposit)
+        return settle(self.accounts, self.totals, self.deposit)
 
-    def is_short_of_margin(self, equity: float) -> bool:
-        return bool(equity <= self._totals[0]["stop_out_level"] * self.accounts["margin"].sum())
+    def stop_outs(self, playing: Iterable[int], worst_equity: float) -> Iterator[tuple[int, int, int]]:
+        """Yield the largest losers, until the margin would have held with all at their worst in the last bar.
+
+        Each comes with the bid and the spread at which the caller must close it.
+        """
+        losers = []
+        for index in playing:
+            if side := int((account := self.accounts[index])["side"]):
+                quote = self._markets[index].tape[account["bar"] - 1]
+                bid = int(quote["low" if side == LONG else "high"])
+                points = side * (bid * int(account["volume"]) - int(account["cost"]))
+                losers.append((points * account["point_cents"] * account["rate"], index, bid, int(quote["spread"])))
+        for _, index, bid, spread in sorted(losers):
+            if worst_equity <= self.totals[0]["stop_out_level"] * self.accounts["margin"].sum():
+                yield index, bid, spread
+        self.settle()
 
     @property
     def free_balance(self) -> float:
         """Return the balance less the margin in use, in cents."""
-        return self._deposit + float(np.sum(self.accounts["balance"] - self._deposit - self.accounts["margin"]))
+        return self.deposit + float(np.sum(self.accounts["balance"] - self.deposit - self.accounts["margin"]))
 
-    def read_run(self, whole: Market, books: Sequence[Book], dealt_by: Sequence[int]) -> Run:
-        """Return the record of all the accounts as one. ``dealt_by`` gives the account of each deal, in order."""
+    def read_run(self, whole: Market, books: Sequence[Book], time: Ints, dealt_by: Sequence[int] = ()) -> Run:
+        """Return the record of all the accounts as one. ``dealt_by`` gives each deal's account, or else times do."""
         started = [index for index, book in enumerate(books) if book.accounts[0]["bar"] > book.accounts[0]["first_bar"]]
-        runs = [read_run(self._markets[index], books[index]) for index in started]
-        time, deposit = np.unique(np.concatenate([run.time for run in runs])), self._deposit / 100
+        runs, deposit = [read_run(self._markets[index], books[index]) for index in started], self.deposit / 100
         names = tuple(member.symbol.name for member in whole.members)
         profit, lots, paid = np.zeros((len(time), len(names))), np.zeros((len(time), len(names))), np.zeros(len(names))
         balance = np.full(len(time), deposit)
@@ -90,9 +104,10 @@ class Wallet:
             profit[:, column] += np.r_[0, run.equity - deposit][latest]
             lots[:, column] += np.r_[0, run.lots][latest]
             paid[column] += run.spread_paid
-        deals = joined_deals([run.deals for run in runs]).taken(np.argsort(np.argsort(dealt_by, kind="stable")))
+        deals = joined_deals([run.deals for run in runs])
+        deals = deals.taken(np.argsort(np.argsort(dealt_by, stable=True) if dealt_by else deals.time, stable=True))
         balances = (deposit + np.cumsum(deals.profit + deals.swap + deals.commission)).round(2)
-        totals, is_basket = self._totals[0], len(names) > 1
+        totals, is_basket = self.totals[0], len(names) > 1
         level = float(totals["lowest_margin_level"])
         return replace(
             runs[0],
@@ -107,6 +122,7 @@ class Wallet:
             ambiguous_bars=sum(run.ambiguous_bars for run in runs),
             refused_orders=dict(sum((Counter(run.refused_orders) for run in runs), Counter[str]())),
             spread_paid=round(float(paid.sum()), 2),
+            halted_time=int(totals["halted_time"]) or None,
             peak_equity=float(totals["peak_equity"]) / 100,
             by_symbol=BySymbol(names, profit, lots.round(8), paid) if is_basket else None,
         )

@@ -7,12 +7,12 @@ import hashlib
 import sys
 import sysconfig
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from types import ModuleType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tradesim.base.errors import TradesimError
 from tradesim.base.opened_files import noting_reads
@@ -112,12 +112,12 @@ def _is_users(module: str) -> bool:
     return file.endswith(".py") and not _is_in_a_library(file) and module.partition(".")[0] != "tradesim"
 
 
-def _loading_of(kind: type) -> _Loading | None:
+def _loading_of(kind: Any) -> _Loading | None:
     names = vars(sys.modules[kind.__module__]) if kind.__module__ in sys.modules else {}
-    return names.get("__loading__") if names.get(kind.__name__) is kind else None
+    return names.get("__loading__") if names.get(getattr(kind, "__name__", "")) is kind else None
 
 
-def data_files(kind: type, read_later: Iterable[str]) -> list[Path]:
+def data_files(kind: Any, read_later: Iterable[str]) -> list[Path]:
     """Return the files, other than code and libraries' own, that a class read when it was loaded or later."""
     loading = _loading_of(kind)
     names = {*read_later, *(loading.files_read if loading else ())}
@@ -126,7 +126,7 @@ def data_files(kind: type, read_later: Iterable[str]) -> list[Path]:
 
 
 @contextmanager
-def loaded_afresh[Base](kind: type[Base]) -> Iterator[type[Base]]:
+def loaded_afresh[Code: Callable[..., Any]](kind: Code) -> Iterator[Code]:
     """Yield the class from a new run of its file, which remembers nothing. A class with no file is yielded as it is."""
     loading = _loading_of(kind)
     if loading is None:

@@ -22,9 +22,9 @@ from tradesim.commands.output import out_option, run_job
 @click.command()
 @click.option("--agent", metavar="NAME", help="bac, smac, linear, or FILE.py:Class.")
 @click.option("--model", metavar="ID", help="A stored model.  [default: the agent's newest for this market]")
-@click.option("--strategy", metavar="NAME", help="buy-and-hold, ma-cross, rsi-reversal, random, or FILE.py:Class.")
+@click.option("--strategy", metavar="NAME", help="buy-and-hold, ma-cross, rsi-reversal, random, or FILE.py:name.")
 @click.option("--sample", is_flag=True, help="Draw the agent's actions at random from its policy, not at its mean.")
-@click.option("--engine", type=click.Choice(["backtrader", "batch"]), default="backtrader", help="Both deal alike.")
+@click.option("--engine", type=click.Choice(["backtrader", "batch"]), help="For agents and rules. Both deal alike.")
 @market_options
 @settings_options
 @full_option

@@ -27,12 +27,18 @@ def _read_ranges(context: click.Context, option: click.Parameter, assignments: t
     return ranges
 
 
+def _read_trials(context: click.Context, option: click.Parameter, text: str | None) -> int | str | None:
+    return int(text) if text and text.lstrip("-").isdecimal() else text
+
+
 def trader_options(command: Command) -> Command:
     agent = click.option("--agent", metavar="NAME", help="bac, smac, linear, or FILE.py:Class.")
-    strategy = click.option("--strategy", metavar="NAME", help="A built-in one, such as ma-cross, or FILE.py:Class.")
+    strategy = click.option("--strategy", metavar="NAME", help="A built-in one, such as ma-cross, or FILE.py:name.")
     spellings = "Values to try: 5,10,20 or 20..100 or 20..100:10 or 1e-4..1e-2:log. May be repeated."
     vary = click.option("--vary", multiple=True, callback=_read_ranges, metavar="KEY=RANGE", help=spellings)
-    return agent(strategy(vary(command)))
+    goals = "What picks among them: sharpe, profit-factor, recovery-factor, net-profit or FILE.py:function."
+    objective = click.option("--objective", metavar="NAME", help=f"{goals}  [default: sharpe]")
+    return agent(strategy(vary(objective(command))))
 
 
 def executor_options(command: Command) -> Command:
@@ -74,7 +80,12 @@ def walkforward(**arguments: Any) -> None:
 
 @click.command()
 @trader_options
-@click.option("--trials", type=int, metavar="N", help="How many sets of values to try.  [default: 24]")
+@click.option(
+    "--trials",
+    callback=_read_trials,
+    metavar="N|all",
+    help="How many sets of values to try, or the whole grid.  [default: 24]",
+)
 @click.option("--batch", type=int, metavar="N", help="Trials proposed, and so run, at once.  [default: 8]")
 @click.option("--prune/--no-prune", default=True, help="Stop trials that start in the worse half.  [default: prune]")
 @executor_options
@@ -90,7 +101,7 @@ def tune(**arguments: Any) -> None:
     \b
     Examples:
       tradesim tune --agent bac --data EURUSD_H1.csv --to 2023-01-01 --jobs 2
-      tradesim tune --strategy ma-cross --vary fast=2..20 --vary slow=30..200:10 --out tuned
+      tradesim tune --strategy ma-cross --vary fast=2..20 --vary slow=30..200:10 --trials all --out tuned
       tradesim backtest --strategy ma-cross --config tuned/best.toml --from 2021-12-06
     """
     out = arguments["out"]

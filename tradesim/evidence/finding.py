@@ -39,6 +39,8 @@ class RoundTrip:
     cost_points: float
     was_traded: bool
     """If not, these are the round trips of following the forecast's sign."""
+    unit: str = "points"
+    """A basket's symbols have points of different sizes, so its figures are in basis points of the price."""
 
 
 @dataclass(frozen=True)

@@ -66,7 +66,7 @@ def timing_p_value(bars: int, symbols: Sequence[tuple[Ints, float, list[Stakes]]
     return max(chances)
 
 
-def drift_hedge(position: Ints) -> Floats:
+def drift_hedge(position: Ints | Floats) -> Floats:
     """Return a position for each bar that earns the same drift as the trader's, and is set from the bars before it.
 
     It is the trader's average so far, plus each earlier excess over that spread across the bars that were left. The

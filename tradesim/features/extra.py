@@ -35,13 +35,13 @@ def check_extra_feature(feature: ExtraFeature, bars: Bars, span: range) -> None:
         return
     values = extra_values(feature, bars, span.stop)
     if isinstance(feature, Code):
-        check_unchanged_by_later_bars(str(feature), partial(extra_values, feature, bars), values, bars)
+        check_unchanged_by_later_bars(f"The feature {feature}", partial(extra_values, feature, bars), values, bars)
     if np.isnan(values[span.start - 1 :]).all():
         raise TradesimError(
             f"The feature {feature} has no value from {format_time(bars.time[span.start])} to "
             f"{format_time(bars.time[span.stop - 1])}."
         )
-    check_plausible(str(feature), values, bars, span)
+    check_plausible(f"The feature {feature}", values, bars, span)
     passed.add(key)
 
 

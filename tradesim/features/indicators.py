@@ -13,7 +13,7 @@ def _smooth_in_place(values: Floats, weight: float) -> None:
         values[index] = values[index - 1] + weight * (values[index] - values[index - 1])
 
 
-def _smoothed(values: Floats, weight: float) -> Floats:
+def smoothed(values: Floats, weight: float) -> Floats:
     """Return an exponential average, seeded with the first value."""
     average = np.array(values, dtype=np.float64)
     _smooth_in_place(average, weight)
@@ -22,8 +22,8 @@ def _smoothed(values: Floats, weight: float) -> Floats:
 
 def fading_mean(values: Floats, bars: float) -> Floats:
     """Return the mean of each value and those before it, where a value weighs 1 - 1 / ``bars`` of the next one."""
-    total = _smoothed(np.r_[0, values], 1 / bars)[1:]
-    mean: Floats = total / _smoothed(np.r_[0, np.ones(len(values))], 1 / bars)[1:]
+    total = smoothed(np.r_[0, values], 1 / bars)[1:]
+    mean: Floats = total / smoothed(np.r_[0, np.ones(len(values))], 1 / bars)[1:]
     return mean
 
 
@@ -45,7 +45,7 @@ def rsi(close: Floats, period: int = 14) -> Floats:
         return np.full(len(close), np.nan)
     change = np.diff(close)
     up, down = (
-        _smoothed(np.concatenate([[moves[:period].mean()], moves[period:]]), 1 / period)
+        smoothed(np.concatenate([[moves[:period].mean()], moves[period:]]), 1 / period)
         for moves in (np.maximum(change, 0), np.maximum(-change, 0))
     )
     return _padded(np.divide(100 * up, up + down, out=np.full(len(up), 50.0), where=up + down > 0), len(close))
@@ -73,5 +73,5 @@ def atr(high: Floats, low: Floats, close: Floats, period: int = 14) -> Floats:
 
 def macd(close: Floats, fast: int = 12, slow: int = 26, signal: int = 9) -> tuple[Floats, Floats]:
     """Return the main line, and the signal line, which is a simple mean."""
-    main = _smoothed(close, 2 / (fast + 1)) - _smoothed(close, 2 / (slow + 1))
+    main = smoothed(close, 2 / (fast + 1)) - smoothed(close, 2 / (slow + 1))
     return main, _simple_mean(main, signal)

@@ -1,11 +1,11 @@
-"""Refusing a user's feature that reads the future."""
+"""Refusing a user's feature or rule that reads the future."""
 
 from collections.abc import Callable
 
 import numpy as np
 
 from tradesim.base.arrays import Floats
-from tradesim.base.errors import TradesimError
+from tradesim.base.errors import LookAhead, TradesimError
 from tradesim.data.bars import Bars, format_time
 
 _SHORT_CUTS = (1, 2, 3, 5, 8, 13, 21, 34)
@@ -17,7 +17,9 @@ _PLAUSIBLE = {1: 0.3, 4: 0.35, 24: 0.5}
 """By bars ahead, a rank correlation with the coming move that is far beyond any real signal's."""
 
 
-def check_unchanged_by_later_bars(name: str, compute: Callable[[int], Floats], values: Floats, bars: Bars) -> None:
+def check_unchanged_by_later_bars(
+    name: str, compute: Callable[[int], Floats], values: Floats, bars: Bars, most_cuts: int = 200
+) -> None:
     """Refuse a feature that later bars change.
 
     ``compute(count)`` gives the feature from the first ``count`` bars, which must agree with ``values``.
@@ -31,8 +33,9 @@ def check_unchanged_by_later_bars(name: str, compute: Callable[[int], Floats], v
         return (int(wrong[-1]), float(earlier[wrong[-1]])) if len(wrong) else None
 
     if differing(len(values)):
-        raise TradesimError(f"The feature {name} gives other values when it is called again on the same bars.")
-    for count in _cuts(values, bars):
+        raise TradesimError(f"{name} gives other values when it is called again on the same bars.")
+    cuts = _cuts(values, bars)
+    for count in cuts[:: -(-len(cuts) // most_cuts) or 1]:
         try:
             found = differing(count)
         except TradesimError:
@@ -41,8 +44,8 @@ def check_unchanged_by_later_bars(name: str, compute: Callable[[int], Floats], v
             raise
         if found:
             bar, value = found
-            raise TradesimError(
-                f"The feature {name} reads the future: its value for {format_time(bars.time[bar])} is {value:.6g} "
+            raise LookAhead(
+                f"{name} reads the future: its value for {format_time(bars.time[bar])} is {value:.6g} "
                 f"when the bars end with {format_time(bars.time[count - 1])}, and {values[bar]:.6g} with later ones. "
                 "Look for a centred window, a negative shift, a back-fill, or a statistic of the whole file."
             )
@@ -69,8 +72,6 @@ def _cuts(values: Floats, bars: Bars) -> list[int]:
 
 def check_plausible(name: str, values: Floats, bars: Bars, span: range) -> None:
     """Refuse values that foretell the moves of ``span`` too well. That is all that a ready-made column can show."""
-    from scipy.stats import rankdata
-
     views = {"it": values, "its change": np.diff(values, prepend=np.nan)}
     views["its distance from the close"] = values - bars.close[: len(values)]
     for ahead, plausible in _PLAUSIBLE.items():
@@ -81,13 +82,20 @@ def check_plausible(name: str, values: Floats, bars: Bars, span: range) -> None:
             signal, move = series[rows][known], moves[known]
             if len(signal) < _FEWEST_MOVES * ahead or not np.ptp(signal) or not np.ptp(move):
                 continue
-            correlation = abs(np.corrcoef(rankdata(signal), rankdata(move))[0, 1])
+            correlation = abs(np.corrcoef(_ranks(signal), _ranks(move))[0, 1])
             # On Fisher's scale: clearly above what is plausible, and far above what chance gives on so few bars.
             error = (ahead / len(signal)) ** 0.5
             if correlation > np.tanh(max(np.arctanh(plausible) + 2 * error, 5 * error)):
                 coming = "the next bar's move" if ahead == 1 else f"the move of the next {ahead} bars"
-                raise TradesimError(
-                    f"The feature {name} seems to hold the future: {view} foretells {coming} with a rank correlation "
+                raise LookAhead(
+                    f"{name} seems to hold the future: {view} foretells {coming} with a rank correlation "
                     f"of {correlation:.2f}, which no real signal does. A row must hold only what was known when its "
                     "bar closed. Check its time zone, and whether it is shifted."
                 )
+
+
+def _ranks(values: Floats) -> Floats:
+    """Return each value's rank. Equal ones share the mean of theirs."""
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    ranks: Floats = (np.cumsum(counts) - counts / 2)[places]
+    return ranks

@@ -7,7 +7,7 @@ from tradesim.agents import AgentName
 from tradesim.base.errors import NotStoredError, TradesimError
 from tradesim.evidence.backtest import Backtest
 from tradesim.jobs.context import Context, Data, Options
-from tradesim.jobs.traders import find_trader
+from tradesim.jobs.traders import Strategy, find_trader
 from tradesim.reports.result import Result
 from tradesim.workspace.cards import model_shelf
 from tradesim.workspace.counting import CountedTest
@@ -19,11 +19,11 @@ def backtest(
     *,
     agent: AgentName | None = None,
     model: str | None = None,
-    strategy: str | type[Any] | None = None,
+    strategy: Strategy | None = None,
     policy: Any = None,
     env: Any = None,
     sample: bool = False,
-    engine: str = "backtrader",
+    engine: str | None = None,
     **options: Unpack[Options],
 ) -> Result:
     """Test an ``agent``, a stored ``model`` or a ``strategy``, as ``tradesim backtest`` does.

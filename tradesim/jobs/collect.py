@@ -2,22 +2,25 @@
 
 import time
 import zlib
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any, Unpack
 
+from tradesim.account.lineup import Lineup
 from tradesim.agents import AgentName, find_agent
 from tradesim.base.settings import check_range
 from tradesim.base.text import counted
 from tradesim.features.windows import first_tradable_bar
 from tradesim.jobs.context import Context, Data, Options
 from tradesim.jobs.models import stored_model
+from tradesim.market.market import Market
 from tradesim.market.spans import training_span, warmed_up
 from tradesim.replay.passes import MAX_PASS_BARS, Pass, profitable
 from tradesim.replay.store import PassStore, Player
 from tradesim.reports.document import Document, Section
 from tradesim.reports.report import Report
 from tradesim.reports.wording import SYNTHETIC
-from tradesim.training.collecting import fresh_passes, policy_passes
+from tradesim.training.collecting import fresh_passes, policy_passes, shares_of
 from tradesim.training.devices import find_device, seeded
 from tradesim.training.inputs import Inputs
 from tradesim.training.limits import check_actor
@@ -85,9 +88,12 @@ def collect(
     span = training_span(market, context.start, context.end)
     span = warmed_up(market, span, first_tradable_bar(chosen.window_bars), LEAST_BARS, "collecting")
     rules = (model.policy.rules if model else chosen.action_rules(market, span)).unlimited()
-    store = PassStore(folder, market)
+    lineup = chosen.lineup(market, span)
+    stores = [PassStore(folder, member) for member, _ in lineup.parts]
+    shares = list(zip(stores, lineup.parts, shares_of(passes, lineup), strict=True))
     check_actor(kind, chosen)
-    store.check_room(passes, span, rules, keep)
+    for store, (_, own), share in shares:
+        store.check_room(share, own, rules, keep)
     for note in [
         *market.notes(span),
         *(model.differences(market) if model else outdated_note(folder, kind, market, chosen)),
@@ -103,27 +109,33 @@ def collect(
 
     profits: list[float] = []
     steps = kept = dropped = 0
-    # What is stored is part of the seed, or collecting twice would add the same passes twice. So two take turns.
-    with (
-        folder.locked(f"collect-{market.name}", lambda: progress.say("Waiting for another collect on this market.")),
-        seeded(runs_on, seed, zlib.crc32("".join(entry.id for entry, _ in store.cards()).encode())),
-    ):
-        began = time.perf_counter()
-        while count := min(passes - len(profits), _STORED_TOGETHER):
-            progress.advance("Collecting", len(profits), passes)
-            if model:
-                inputs, actor = Inputs(market, span, model.policy, runs_on), model.policy.actor.to(runs_on)
-                groups = iter([policy_passes(market, inputs, actor, rules, count, MAX_PASS_BARS)])
-            else:
-                groups = fresh_passes(market, span, kind, chosen, runs_on, count, MAX_PASS_BARS)
-            worthy: list[Pass] = []
-            for group in groups:
-                profits += [one.profit for one in group]
-                steps += sum(map(len, group))
-                worthy += profitable(group, min_profit, judged)
+
+    def played(member: Market, own: range, count: int) -> Iterator[list[Pass]]:
+        if not model:
+            return fresh_passes(member, own, kind, chosen, runs_on, count, MAX_PASS_BARS)
+        inputs, actor = Inputs(Lineup(member, own), model.policy, runs_on), model.policy.actor.to(runs_on)
+        return iter([policy_passes(inputs, actor, rules, count, MAX_PASS_BARS)])
+
+    began = time.perf_counter()
+    for store, (member, own), left in shares:
+        kept_before = kept
+        # What is stored is part of the seed, or collecting twice would add the same passes twice. So two take turns.
+        with (
+            folder.locked(
+                f"collect-{member.name}", lambda: progress.say("Waiting for another collect on this market.")
+            ),
+            seeded(runs_on, seed, zlib.crc32("".join(entry.id for entry, _ in store.cards()).encode())),
+        ):
+            while count := min(left, _STORED_TOGETHER):
                 progress.advance("Collecting", len(profits), passes)
-            dropped += store.add(worthy, span, rules, played_by, keep, earlier=kept)
-            kept += len(worthy)
+                worthy: list[Pass] = []
+                for group in played(member, own, count):
+                    profits += [one.profit for one in group]
+                    steps += sum(map(len, group))
+                    worthy += profitable(group, min_profit, market.own_bars(member, judged))
+                    progress.advance("Collecting", len(profits), passes)
+                dropped += store.add(worthy, own, rules, played_by, keep, earlier=kept - kept_before)
+                kept, left = kept + len(worthy), left - count
     if keep and not kept:
         progress.say("No pass was stored, so --keep changed nothing.")
     profits.sort()
@@ -135,7 +147,7 @@ def collect(
         seconds=round(time.perf_counter() - began, 3),
         kept=kept,
         dropped=dropped,
-        stored=sum(card.passes for _, card in store.cards()),
+        stored=sum(card.passes for store in stores for _, card in store.cards()),
         median_profit=round((profits[passes // 2] + profits[(passes - 1) // 2]) / 2, 2),
         best_profit=round(profits[-1], 2),
         synthetic=market.synthetic,

@@ -19,7 +19,7 @@ from tradesim.features.windows import TIME_SIZE
 from tradesim.jobs.context import Context, Data, Options
 from tradesim.jobs.models import stored_model
 from tradesim.jobs.traders.policies import PolicyTest
-from tradesim.market.market import Market
+from tradesim.market.market import Market, check_single
 from tradesim.reports.document import Document, Section
 from tradesim.reports.files import json_object
 from tradesim.reports.report import Report
@@ -80,12 +80,15 @@ def export(
     if not (agent or model):
         raise TradesimError("Say what to export: --agent or --model.")
     context, folder = Context.of(data, options), Path(out).expanduser()
+    check_single(context.market, "An exported model")
     market, (settings, limits) = context.market, split_limits(context.settings)
     if (chosen := stored_model(context, agent, model, settings)) is None:
         kind = find_agent(agent or "")
         why = outdated_note(context.workspace, kind, market, kind.settings(context.recipe or "default", settings))
         advice = "Train one first, or pass the --data that it was trained on."
         raise TradesimError(" ".join([f"{kind.name} has no such model for {market.name}.", *why, advice]))
+    if chosen.policy.is_pooled:
+        raise TradesimError(f"{chosen.id} reads a whole basket, so it cannot be exported. Run it with tradesim trade.")
     names = [f"{chosen.id}{suffix}" for suffix in (".onnx", ".md", ".samples.csv")]
     check_folder(folder, names)
     span = PolicyTest(context, chosen.policy.settings.window_bars, "batch").span[:_CHECKED_BARS]

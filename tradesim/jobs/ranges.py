@@ -5,11 +5,12 @@ import math
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tradesim.base.errors import TradesimError
 
 MAX_COMBINATIONS = 1_000
+_MOST_VALUES = 50_000
 GRID_POINTS = 5
 """A grid takes this many values from a range that has no step."""
 _LARGEST = 10**12
@@ -55,7 +56,7 @@ class Between:
         return round(value) if self.is_whole else float(f"{round(value, 14):.10g}")
 
     def points(self) -> list[object]:
-        return list(dict.fromkeys(map(self.at, range(min(self.steps, MAX_COMBINATIONS) + 1))))
+        return list(dict.fromkeys(map(self.at, range(min(self.steps, _MOST_VALUES) + 1))))
 
 
 Space = dict[str, Choices | Between]
@@ -71,18 +72,28 @@ def read_space(vary: Vary, fixed: Mapping[str, object]) -> Space:
     return {name: _read(name, vary[name]) for name in sorted(vary)}
 
 
-def grid(space: Space) -> list[Values]:
+def in_whole_steps(space: Space) -> Space:
+    """Return a space whose plain ranges of whole numbers take every one of them."""
+    return {
+        name: replace(each, step=1)
+        if isinstance(each, Between) and each.is_whole and not (each.step or each.log)
+        else each
+        for name, each in space.items()
+    }
+
+
+def grid(space: Space, most: int = MAX_COMBINATIONS) -> list[Values]:
     points = [each.points() for each in space.values()]
-    if math.prod(map(len, points)) > MAX_COMBINATIONS:
-        raise TradesimError(f"--vary makes more than {MAX_COMBINATIONS:,} combinations. Take longer steps.")
+    if math.prod(map(len, points)) > most:
+        raise TradesimError(f"--vary makes more than {most:,} combinations. Take longer steps.")
     return [dict(zip(space, values, strict=True)) for values in itertools.product(*points)]
 
 
 def _read(name: str, given: str | Sequence[object]) -> Choices | Between:
     if isinstance(given, str) and ".." in given and not given.strip().startswith(("'", '"')):
         return _between(name, given)
-    if isinstance(given, range) and len(given) > MAX_COMBINATIONS:
-        raise TradesimError(f"--vary {name} has more than {MAX_COMBINATIONS:,} values.")
+    if isinstance(given, range) and len(given) > _MOST_VALUES:
+        raise TradesimError(f"--vary {name} has more than {_MOST_VALUES:,} values.")
     values = [_plain(name, value) for value in (_listed(given) if isinstance(given, str) else given)]
     if not values or "" in values:
         raise TradesimError(f"--vary {name} lacks a value. {_SPELLING}")

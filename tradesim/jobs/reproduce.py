@@ -38,13 +38,13 @@ def reproduce(
     context, kind, executor = Context.of(data, options), find_agent(agent), find_executor(jobs, cluster)
     market, settings, device, progress = context.market, context.settings, context.device, context.progress
     numbers, recipe = context.seeds(seeds), context.recipe or "article"
-    check_single(market)
+    check_single(market, "An article's test")
     if kind.name not in ARTICLES:
         raise TradesimError(f"There is no article on {kind.name}. Choose from: {', '.join(ARTICLES)}.")
     check_device(device, progress, on_cluster=cluster is not None)
     article, chosen = ARTICLES[kind.name], kind.settings(recipe, settings)
     spans = _spans(market, article, chosen)
-    check_training(kind, chosen, spans["in_sample"])
+    check_training(kind, chosen, market, spans["in_sample"])
     markets = {"default": market}
     notes = market.notes(range(spans["in_sample"].start, spans["out_of_sample"].stop))
     if market.bars.spread is None:

@@ -23,7 +23,7 @@ def train(data: Data, agent: AgentName, *, fresh: bool = False, **options: Unpac
     device, chosen = find_device(context.device, progress), kind.settings(recipe, context.settings)
     span = training_span(market, context.start, context.end)
     span = warmed_up(market, span, first_tradable_bar(chosen.window_bars), LEAST_TRAINING_BARS, "training")
-    check_training(kind, chosen, span)
+    check_training(kind, chosen, market, span)
     for note in market.notes(span):
         progress.say(note)
     if context.origins:  # So that any test of the model knows which bars chose its settings.

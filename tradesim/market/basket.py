@@ -13,7 +13,7 @@ from tradesim.base.text import counted
 from tradesim.data.bars import DAY, Bars, format_date, format_time
 from tradesim.data.zones import NEW_YORK
 from tradesim.market.conversion import Conversion
-from tradesim.market.market import Market
+from tradesim.market.market import Market, Peers
 from tradesim.market.tape import QUOTE
 
 MAX_SYMBOLS = 500
@@ -39,7 +39,7 @@ class Basket(Market):
     def before(self, end_bar: int) -> Self:
         last = int(self.bars.time[end_bar - 1])
         return replace(
-            super().before(end_bar), markets=tuple(one.before(one.bars.index_at(last + 1)) for one in self.markets)
+            super().before(end_bar), markets=_tied([one.before(one.bars.index_at(last + 1)) for one in self.markets])
         )
 
     def check(self, span: range) -> None:
@@ -49,7 +49,7 @@ class Basket(Market):
     def notes(self, span: range) -> list[str]:
         parts = self.parts(span)
         absent = [one.symbol.name for one in self.markets if not any(one is member for member, _ in parts)]
-        notes = [f"{_listed(absent)} had no bars on these dates."] if absent else []
+        notes = [f"{listed(absent)} had no bars on these dates."] if absent else []
         for member, own in parts:
             notes += [
                 note if note.startswith(member.bars.source) else f"{member.symbol.name}: {note}"
@@ -74,7 +74,7 @@ class Basket(Market):
             for line in member.cost_lines():
                 holders.setdefault(line, []).append(member.symbol.name)
         lines = (
-            line if len(names) == len(self.markets) else f"{_listed(names)}. {line}" for line, names in holders.items()
+            line if len(names) == len(self.markets) else f"{listed(names)}. {line}" for line, names in holders.items()
         )
         return (*lines, self.clock.description)
 
@@ -93,11 +93,16 @@ def build_basket(markets: Sequence[Market]) -> Basket:
     symbol = first.symbol.model_copy(update={"name": NAME, "digits": max(one.symbol.digits for one in markets)})
     clock, no_quotes = replace(first.clock, new_york_time=time[:0], description=description), np.zeros(0, QUOTE)
     return Basket(
-        bars, symbol, first.terms, clock, Conversion(np.zeros(0)), no_quotes, no_quotes, markets=tuple(markets)
+        bars, symbol, first.terms, clock, Conversion(np.zeros(0)), no_quotes, no_quotes, markets=_tied(markets)
     )
 
 
-def _listed(names: Sequence[str]) -> str:
+def _tied(markets: Sequence[Market]) -> tuple[Market, ...]:
+    peers = Peers(tuple(one.bars for one in markets))
+    return tuple(replace(one, peers=peers) for one in markets)
+
+
+def listed(names: Sequence[str]) -> str:
     more = len(names) - _LISTED_SYMBOLS
     return ", ".join(names[:_LISTED_SYMBOLS]) + (f" and {more:,} more" if more > 0 else "")
 
@@ -117,7 +122,7 @@ def _check_members(markets: Sequence[Market]) -> None:
         if covered_to is not None and bars.time[0] > covered_to:
             raise TradesimError(
                 f"The basket's files have no common dates: {bars.source} starts on {format_date(bars.time[0])}, and "
-                f"{_listed(list(sources.values()))} ended by {format_date(covered_to)}."
+                f"{listed(list(sources.values()))} ended by {format_date(covered_to)}."
             )
         sources[name], covered_to = bars.source, max(int(bars.time[-1]), covered_to or -(2**62))
 
@@ -181,13 +186,13 @@ def _check_times(markets: Sequence[Market], time: Ints) -> None:
 
 def _index(markets: Sequence[Market], time: Ints) -> Bars:
     """Return bars that start at 100, and move by the mean return of the members that have begun and not ended."""
-    returns, listed = np.zeros(len(time)), np.zeros(len(time))
+    returns, trading = np.zeros(len(time)), np.zeros(len(time))
     for market in markets:
         bars, rows = market.bars, np.searchsorted(time, market.bars.time)
         returns[rows] += bars.close / np.r_[bars.open[0], bars.close[:-1]] - 1
-        listed[rows[0] : rows[-1] + 1] += 1
-    close = 100 * np.cumprod(1 + returns / listed)
-    opens, source = np.r_[100, close[:-1]], _listed([one.symbol.name for one in markets])
+        trading[rows[0] : rows[-1] + 1] += 1
+    close = 100 * np.cumprod(1 + returns / trading)
+    opens, source = np.r_[100, close[:-1]], listed([one.symbol.name for one in markets])
     high, low = np.maximum(opens, close), np.minimum(opens, close)
     return Bars(
         time,

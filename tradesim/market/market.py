@@ -22,6 +22,13 @@ _STOP_RANGE_IN_SPREADS = 10
 
 
 @dataclass(frozen=True, eq=False)
+class Peers:
+    """The bars of all the members of one basket."""
+
+    bars: tuple[Bars, ...]
+
+
+@dataclass(frozen=True, eq=False)
 class Market:
     bars: Bars
     symbol: Symbol
@@ -34,16 +41,30 @@ class Market:
     synthetic: bool = False
     higher_seconds: int | None = None
     """The length of the longer bars that a strategy gets as further feeds."""
+    peers: Peers | None = None
 
     @property
     def members(self) -> tuple[Market, ...]:
         """Return the markets that are traded. A single one is a basket of one."""
         return (self,)
 
+    @property
+    def is_basket(self) -> bool:
+        return len(self.members) > 1
+
+    @property
+    def basket_symbols(self) -> tuple[str, ...]:
+        """Return what tells one basket from another, since all have one name. A single market has none."""
+        return tuple(sorted(one.symbol.name for one in self.members)) if self.is_basket else ()
+
     def parts(self, span: range) -> list[tuple[Market, range]]:
         """Return each member that has bars within ``span``, with those bars in its own count."""
-        first, last = int(self.bars.time[span.start]), int(self.bars.time[span.stop - 1])
-        return [(member, own) for member in self.members if (own := member.span_between(first, last + 1))]
+        return [(member, own) for member in self.members if (own := self.own_bars(member, span))]
+
+    def own_bars(self, member: Market, span: range) -> range:
+        """Return the bars of ``span`` in a member's own count."""
+        time, ends = self.bars.time, (span.start, span.stop)
+        return range(*(member.bars.index_at(int(time[bar - 1]) + 1) if bar else 0 for bar in ends))
 
     @property
     def name(self) -> str:
@@ -199,7 +220,7 @@ def at_recorded_spread(market: Market) -> Market:
     return replace(market, terms=terms, tape=tape, detail_source=None)
 
 
-def check_single(market: Market) -> None:
+def check_single(market: Market, work: str) -> None:
     """Refuse a basket, for work that takes one symbol."""
-    if len(market.members) > 1:
-        raise TradesimError("Agents and environments take one symbol: give one file. A basket needs a --strategy.")
+    if market.is_basket:
+        raise TradesimError(f"{work} takes one symbol: give one file.")

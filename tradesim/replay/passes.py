@@ -56,7 +56,11 @@ def passes_of(played: Played) -> list[Pass]:
     for account, history, actions in zip(book.accounts, book.history, played.actions, strict=True):
         ruined_after = int(account["ruined_after_bars"])
         steps = ruined_after or len(actions)
-        passes.append(Pass(int(account["first_bar"]), history[: steps + 1], actions[:steps], bool(ruined_after)))
+        passes.append(
+            Pass(
+                int(account["first_bar"] + account["offset"]), history[: steps + 1], actions[:steps], bool(ruined_after)
+            )
+        )
     return passes
 
 

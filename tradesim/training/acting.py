@@ -14,6 +14,7 @@ _ENCODED_BARS = 65_536
 """The most bars whose codes are held at once."""
 _ENCODER_ROWS = 2_048
 """Rows in one call of the encoder: few enough to stay in the processor's cache."""
+_FEWEST_ROWS = 16
 
 
 class SharedPolicy:
@@ -63,3 +64,23 @@ class SeparatePolicies:
             self._codes = torch.split(self._actors.encode(market), 1, dim=1)
         account = torch.from_numpy(self._inputs.scaler.accounts(accounts)[:, None]).to(self._inputs.device)
         return self._actors.act(self._codes[offset], account, True)[:, 0].cpu().numpy()
+
+
+class PortfolioPolicy:
+    """One actor trading each symbol of a lineup, on their common clock. Call it as ``SharedPolicy``."""
+
+    def __init__(self, actor: Actor, inputs: Inputs, sample: bool) -> None:
+        self._actor, self._inputs, self._sample = actor, inputs, sample
+        self._rows = torch.from_numpy(inputs.lineup.coming_rows)
+        self._stretch, self._first = max(_ENCODER_ROWS // self._rows.shape[1], 1), 0
+        self._codes: Sequence[Tensor] = ()
+
+    def __call__(self, step: int, accounts: Singles) -> Singles:
+        if step - self._first >= len(self._codes):
+            rows = self._rows[step : step + self._stretch]
+            # A lone row would be multiplied by another routine, and round otherwise than in a backtest.
+            padded = rows.view(-1).repeat(-(-_FEWEST_ROWS // rows.numel()))
+            codes = self._actor.encode(self._inputs.market(padded))[: rows.numel()]
+            self._first, self._codes = step, codes.split(rows.shape[1])
+        account = torch.from_numpy(self._inputs.scaler.accounts(accounts))
+        return self._actor.act(self._codes[step - self._first], account, self._sample).numpy()

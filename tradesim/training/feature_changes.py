@@ -9,8 +9,8 @@ from tradesim.training.settings import TrainingSettings
 
 
 def extra_rows(settings: TrainingSettings, market: Market, span: range) -> Singles | None:
-    """Return the user's own features on the bars of ``span``, if there are any."""
-    count = len(settings.extra_features)
+    """Return the user's own features on the bars of ``span``, if there are any. A basket's are not kept."""
+    count = 0 if market.is_basket else len(settings.extra_features)
     return settings.market_features(market, span).values[-len(span) :, -count:] if count else None
 
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import starmap
 from typing import NamedTuple, Self
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from tradesim.account.actions import ACTION_SIZE, BUY_LOTS, SELL_LOTS, ActionRules
+from tradesim.account.lineup import Lineup
 from tradesim.account.observation import ACCOUNT_SIZE
 from tradesim.account.run import Run
 from tradesim.base.arrays import Floats, Singles
@@ -15,14 +17,14 @@ from tradesim.base.progress import Progress, report_bars
 from tradesim.engines.batch import Decide, Engine
 from tradesim.features.windows import Features
 from tradesim.market.market import Market
-from tradesim.training.forecast.forecaster import HORIZON_BARS, Forecaster, fit_forecaster, outlook
+from tradesim.training.forecast.forecaster import HORIZON_BARS, Forecaster, Lesson, fit_forecaster, outlook
 from tradesim.training.forecast.prospects import expected_costs, moves, usual_spread_bars
 from tradesim.training.scaling import Scaler, fit_scaler
 from tradesim.training.settings import TrainingSettings
 
 
 class Tested(NamedTuple):
-    """A policy's way through a span."""
+    """A policy's way through a span. Arrays follow the rows of its lineup."""
 
     run: Run
     actions: Singles
@@ -36,6 +38,17 @@ class Tested(NamedTuple):
         """Return the position that it asked for on each bar, as a share of the largest."""
         return (self.actions[:, BUY_LOTS] - self.actions[:, SELL_LOTS]).astype(np.float64)
 
+    def by_symbol(self, lineup: Lineup) -> list[tuple[Market, range, Tested]]:
+        """Return each symbol with its bars and its own share of the test."""
+        parts = []
+        for rows, (member, own) in lineup.each():
+            first = rows.start - lineup.rows.start
+            run = self.run.of_symbol(member.symbol.name, member.bars.time[own.start : own.stop])
+            steps = slice(first, first + len(own))
+            forecasts = None if self.forecasts is None else self.forecasts[first : steps.stop + 1]
+            parts.append((member, own, Tested(run, self.actions[steps], self.accounts[steps], forecasts)))
+        return parts
+
 
 @dataclass(frozen=True, eq=False)
 class Interface:
@@ -45,24 +58,34 @@ class Interface:
     forecaster: Forecaster | None
     """None if the settings ask for no forecast, or nothing has been learned yet."""
 
+    @property
+    def is_pooled(self) -> bool:
+        """Tell whether it was fitted to a basket, and so reads the basket's features too."""
+        return len(self.scaler.feature_mean) > len(self.settings.feature_names)
+
     def scaled_features(self, market: Market, span: range) -> Features:
-        """Return the window's features, scaled as in training."""
-        features = self.settings.checked_features(market, span)
+        """Return one symbol's features, scaled as in training."""
+        features = self.settings.checked_features(market, span, pooled=self.is_pooled)
         return replace(features, values=self.scaler.features(features.values))
 
-    def features(self, market: Market, span: range) -> Features:
-        """Return what the policy sees of the market: the scaled window, or else the forecast and the costs."""
-        features = self.scaled_features(market, span)
+    def features(self, lineup: Lineup) -> Features:
+        """Return what the policy sees before each row: the scaled window, or else the forecast and the costs."""
         if not self.settings.forecast:
-            return features
+            return self.scaled_features(lineup.market, lineup.span)
+        values, times, own_moves, ranges, forecasts = map(
+            lineup.joined, zip(*starmap(self._outlook, lineup.parts), strict=True)
+        )
+        return Features(lineup.rows.start - 1, values, times, 1, own_moves, ranges, forecasts)
+
+    def _outlook(self, market: Market, span: range) -> tuple[Singles, ...]:
+        features = self.scaled_features(market, span)
         decisions, newest = range(span.start, span.stop + 1), slice(features.window_bars - 1, None)
         forecasts = np.zeros((len(decisions), len(HORIZON_BARS)), np.float32)
         if self.forecaster:
             forecasts = self.forecaster.over(features, decisions)
         costs = np.stack(expected_costs(market, span), axis=1, dtype=np.float32)
-        values = outlook(np.hstack([forecasts, costs]), self.full_edge)
-        times, own_moves, ranges = (rows[newest] for rows in (features.times, features.moves, features.ranges))
-        return Features(span.start - 1, values, times, 1, own_moves, ranges, forecasts)
+        others = (rows[newest].copy() for rows in (features.times, features.moves, features.ranges))
+        return outlook(np.hstack([forecasts, costs]), self.full_edge), *others, forecasts
 
     @property
     def full_edge(self) -> float:
@@ -73,18 +96,23 @@ class Interface:
         return float(self.forecaster.full_edge[0]) if self.forecaster else 1.0
 
     def trade(
-        self, market: Market, span: range, decide: Decide, forecasts: Singles | None, engine: Engine, progress: Progress
+        self, lineup: Lineup, decide: Decide, forecasts: Singles | None, engine: Engine, progress: Progress
     ) -> Tested:
-        """Let ``decide`` trade one account under these rules, and record what it saw and did."""
-        actions, accounts = (np.zeros((len(span), size), np.float32) for size in (ACTION_SIZE, ACCOUNT_SIZE))
+        """Let ``decide`` trade one portfolio under these rules, and record what it saw and did."""
+        turns = lineup.turns
+        actions, accounts = (np.zeros((*turns.shape, size), np.float32) for size in (ACTION_SIZE, ACCOUNT_SIZE))
 
         def recorded(step: int, account: Singles) -> Singles:
-            report_bars(progress, step + 1, len(span))
+            report_bars(progress, step + 1, len(turns))
             accounts[step] = account
             actions[step] = action = decide(step, account)
             return action
 
-        return Tested(engine(market, span, self.rules, recorded), actions, accounts, forecasts)
+        run = engine(lineup, self.rules, recorded)
+        actions, accounts = (
+            lineup.joined([record[own, place] for place, own in enumerate(turns.T)]) for record in (actions, accounts)
+        )
+        return Tested(run, actions, accounts, forecasts)
 
     def after_peak(self, equity: float) -> Self:
         """Return this interface for an account that has already been as high as ``equity``."""
@@ -110,10 +138,19 @@ def fit_interface(market: Market, span: range, settings: TrainingSettings) -> In
     if not settings.forecast:
         return interface
     clock = market.bars.timeframe_seconds if settings.time_inputs == "pairs" else None
-    features, own = interface.scaled_features(market, span), len(settings.extra_features)
-    outcomes = moves(market, span), usual_spread_bars(market, span)
+    lessons = [
+        Lesson(
+            interface.scaled_features(*part),
+            part[1],
+            part[0].bars.time[part[1].start : part[1].stop],
+            moves(*part),
+            usual_spread_bars(*part),
+        )
+        for part in settings.lineup(market, span).parts
+    ]
+    names = settings.names_of_features(pooled=market.is_basket)
     with threadpool_limits(1, "blas"):  # Or its sums would depend on how many cores a worker has.
-        forecaster = fit_forecaster(features, span, *outcomes, settings.feature_names, own, clock)
+        forecaster = fit_forecaster(lessons, names, len(settings.extra_features), clock)
     return replace(interface, forecaster=forecaster)
 
 

@@ -9,6 +9,7 @@ from tradesim.base.errors import TradesimError
 from tradesim.base.own_code import Code
 from tradesim.features.extra import ExtraFeature
 from tradesim.features.windows import FEATURES_VERSION
+from tradesim.market.basket import listed
 from tradesim.market.market import Market
 from tradesim.training.agent import Agent
 from tradesim.training.feature_changes import changed_features
@@ -35,6 +36,11 @@ class Model:
     def differences(self, market: Market) -> list[str]:
         """Return how this market differs from the one that the model was trained on."""
         card, bars, found = self.card, market.bars, []
+        if (card.market, card.symbols) != (market.name, market.basket_symbols):
+            known = card.symbols or (card.market.rpartition("-")[0],)
+            unseen = [one.symbol.name for one in market.members if one.symbol.name not in known]
+            never = f" It never saw {listed(unseen)}." if unseen else ""
+            return [f"{self.id} was trained on {listed(known)}.{never}"]
         span = market.span_between(card.trained_from, card.trained_to)
         # A file that holds only some of the training bars, or none, has nothing to be compared with.
         covered = bars.time[0] <= card.trained_from and market.end_time(range(len(bars))) >= card.trained_to
@@ -72,9 +78,11 @@ def named_model(workspace: Workspace, model_id: str, market: Market) -> Entry:
     entry = model_shelf(workspace).find(model_id)
     if entry is None:
         raise TradesimError(f"There is no model {model_id} in {workspace.folder}. `tradesim models` lists them.")
-    made_for = model_shelf(workspace).card(entry).market
-    if made_for != market.name:
-        raise TradesimError(f"Model {model_id} was made for {made_for}, but these bars are {market.name}.")
+    card = model_shelf(workspace).card(entry)
+    shared = {name: value for name, value in card.settings.items() if name in TrainingSettings.model_fields}
+    travels = TrainingSettings.checked(shared, f"Model {model_id}").is_scale_free
+    if card.market != market.name and not (travels and card.market.rpartition("-")[2] == market.bars.timeframe):
+        raise TradesimError(f"Model {model_id} was made for {card.market}, but these bars are {market.name}.")
     return entry
 
 
@@ -90,7 +98,8 @@ def newest_model(
                 card = shelf.card(entry)
                 stored = agent.settings_type.checked(card.settings, f"Model {entry.id}")
                 matches = all(getattr(stored, name) == getattr(wanted, name) for name in overrides)
-                if matches and recipe in (None, card.recipe) and card.market == market.name:
+                is_for_these = (card.market, card.symbols) == (market.name, market.basket_symbols)
+                if matches and recipe in (None, card.recipe) and is_for_these:
                     return load_model(workspace, entry, agent, wanted.extra_features)
     return None
 

@@ -4,9 +4,15 @@ import hashlib
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tradesim.base.arrays import Singles
 from tradesim.base.errors import TradesimError
 from tradesim.training.interface import Interface
 
+STANCES = np.array([[-1, 1, 1, -1, 1, 1], [1, 1, 1, -1, 1, 1], [-1, 1, 1, 1, 1, 1]], np.float32)
+"""The discrete actions: flat, long and short, each with the widest stop and target."""
 SEEN_BARS = "tradesim_schooling"
 """The attribute of an observation space that holds it. Stable-Baselines3 saves the space with its model."""
 
@@ -44,3 +50,12 @@ def interface_digest(interface: Interface) -> str:
     seen = repr([settings.window_bars, settings.features, extra, settings.time_inputs])[1:-1]
     facts = f"[{seen}, ActionRules({rules}), {scale}]"  # Other libraries' saved models hold a digest of this very text.
     return hashlib.sha256(facts.encode()).hexdigest()[:16]
+
+
+def stances(choices: ArrayLike) -> Singles:
+    """Return the six numbers of each discrete action."""
+    chosen = np.asarray(choices)
+    if chosen.dtype.kind not in "iu" or chosen.min() < 0 or chosen.max() >= len(STANCES):
+        raise TradesimError(f"A discrete action is 0 for flat, 1 for long or 2 for short, not {choices}.")
+    actions: Singles = STANCES[chosen]
+    return actions

@@ -11,7 +11,7 @@ from tradesim.base.arrays import Arrays
 from tradesim.base.progress import SILENT, Progress
 from tradesim.engines.batch import Engine, run_policy
 from tradesim.market.market import Market
-from tradesim.training.acting import SharedPolicy
+from tradesim.training.acting import PortfolioPolicy
 from tradesim.training.agent import Actor, Agent
 from tradesim.training.devices import CPU, seeded, tuned_for
 from tradesim.training.forecast.forecaster import Forecaster
@@ -55,6 +55,6 @@ class Policy(Interface):
         Always in float32 on the CPU, where one account is both fastest and repeatable.
         """
         with torch.inference_mode(), seeded(CPU, sample_seed or 0), tuned_for(self.actor, exact=True):
-            inputs = Inputs(market, span, self, CPU)
-            policy = SharedPolicy(self.actor, inputs, [span.start], len(span), sample=sample_seed is not None)
-            return self.trade(market, span, policy, inputs.forecasts, engine, progress)
+            inputs = Inputs(self.settings.lineup(market, span), self, CPU)
+            policy = PortfolioPolicy(self.actor, inputs, sample=sample_seed is not None)
+            return self.trade(inputs.lineup, policy, inputs.forecasts, engine, progress)

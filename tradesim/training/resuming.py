@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,7 +45,8 @@ class Training:
         bars += [warm_up_digest(market, span, self.settings.window_bars) or ""]
         if self.settings.features != "article" or self.settings.extra_features:
             # They may rest on older bars, on other columns, or on files that a user's code reads.
-            bars += [hashlib.sha256(self.settings.checked_features(market, span).values.tobytes()).hexdigest()]
+            features = (self.settings.checked_features(*part) for part in self.settings.lineup(market, span).parts)
+            bars += [hashlib.sha256(one.values.tobytes()).hexdigest() for one in features]
         costs = [
             comparable_costs(market),
             costs_digest(market, span),
@@ -131,26 +133,30 @@ class Training:
     def _trainer(self) -> Trainer:
         market, settings, say = self.market, self.settings, self.progress.say
         learning = settings.learning_span(self.span)
-        stored = PassStore(self.workspace, market).usable(
-            learning, market.end_time(self.span), settings.action_rules(market, self.span).unlimited()
-        )
+        rules, parts = settings.action_rules(market, self.span).unlimited(), settings.lineup(market, learning).parts
+        stored = {
+            one.name: PassStore(self.workspace, one).usable(own, market.end_time(self.span), rules)
+            for one, own in parts
+        }
+        passes, bars = {name: one.passes for name, one in stored.items()}, sum(len(own) for _, own in parts)
         held_back = len(self.span) - len(learning)
         choosing = f"{held_back:,} to choose the checkpoint, " if held_back else ""
         say(
             f"Training {self.agent.name} on {market.name} from {format_time(market.bars.time[self.span.start])[:16]} "
-            f"until {format_time(market.end_time(self.span))[:16]}: {counted(len(learning), 'bar')} to learn from, "
-            f"{choosing}{counted(len(stored.passes), 'stored pass', 'stored passes')}, "
+            f"until {format_time(market.end_time(self.span))[:16]}: {counted(bars, 'bar')} to learn from, "
+            f"{choosing}{counted(sum(map(len, passes.values())), 'stored pass', 'stored passes')}, "
             f"device {self.device}."
         )
-        for reason, count in stored.skipped.items():
+        for reason, count in sum((one.skipped for one in stored.values()), Counter[str]()).items():
             say(f"Left out {counted(count, 'stored pass', 'stored passes')} made with {reason}.")
-        return Trainer(market, self.span, self.agent, settings, stored.passes, self.seed, self.device)
+        return Trainer(market, self.span, self.agent, settings, passes, self.seed, self.device)
 
     def _save_model(self, trainer: Trainer) -> Model:
         market, best = self.market, trainer.best
         card = ModelCard(
             **self._described(trainer),
             market=market.name,
+            symbols=market.basket_symbols,
             rules=trainer.rules.as_stored(),
             costs=comparable_costs(market),
             features_version=FEATURES_VERSION,

@@ -1,19 +1,20 @@
 """What a step is worth to a learner. Reports and the choice of checkpoint count money, and never look here."""
 
 from dataclasses import dataclass
+from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
 
 from tradesim.account.actions import BUY_LOTS, LARGEST_VOLUME, SELL_LOTS
 from tradesim.account.layout import BALANCE, EQUITY, FLOATING, LOTS
+from tradesim.account.lineup import Lineup
 from tradesim.account.sizing import lot_worth, sizing
 from tradesim.base.arrays import Floats, Ints, Singles
 from tradesim.base.errors import TradesimError
 from tradesim.base.own_code import Code
 from tradesim.base.plugins import blamed_on
-from tradesim.market.market import Market
-from tradesim.training.forecast.prospects import exact_costs, moves, units
+from tradesim.training.forecast.prospects import Costs, exact_costs, moves, units
 from tradesim.training.interface import Interface
 
 _AMPLE_EDGES = 2
@@ -44,36 +45,40 @@ class Reward(NamedTuple):
 
 
 class Rewards:
-    """Values the steps on one span of a market.
+    """Values the steps on the rows of a lineup.
 
     The market does not answer to actions, so with a forecast a step is worth what it was expected to earn. The move
     that really came would only add noise, twenty times the size of a real edge.
     """
 
-    def __init__(self, market: Market, span: range, interface: Interface, forecasts: Singles | None) -> None:
-        self._market, self._first_bar, self._interface = market, span.start, interface
-        self._sizing = sizing(market, interface.rules)
+    def __init__(self, lineup: Lineup, interface: Interface, forecasts: Singles | None) -> None:
+        self._lineup, self._first_bar, self._interface = lineup, lineup.rows.start, interface
+        parts, joined = lineup.parts, lineup.joined
+        sizes = [sizing(one, interface.rules)[own.start : own.stop + 1, LARGEST_VOLUME] for one, own in parts]
         self.follows_risk, self._has_forecast = bool(interface.rules.risk_pct), forecasts is not None
+        self._steps_per_cent = joined(sizes) if self.follows_risk else sizes[0]
+        self._lots = np.array([(one.symbol.lot_step, one.symbol.min_lots, one.symbol.lot_limit) for one, _ in parts])
         if forecasts is not None:
-            self._forecast, self._costs = forecasts[:-1, 0], exact_costs(market, span)
-            self._surprise = moves(market, span) - self._forecast
+            self._forecast = forecasts[:-1, 0]
+            self._costs = Costs(*map(joined, zip(*starmap(exact_costs, parts), strict=True)))
+            self._surprise = joined([*starmap(moves, parts)]) - self._forecast
             # Past this the largest position is right anyway, and more would only crowd out the finer choices.
             ample = _AMPLE_EDGES * interface.full_edge + sum(self._costs)
             self._gain = self._forecast.clip(-ample, ample)
-            self._lot_risk = units(market, span) * lot_worth(market, span.start, span.stop)
+            self._lot_risk = joined([units(one, own) * lot_worth(one, own.start, own.stop) for one, own in parts])
 
     def largest_lots(self, bars: Ints, equity: Floats) -> Floats:
         """Return the largest position before each of ``bars``, as the account sets it, but at least a lot step."""
-        symbol, rules = self._market.symbol, self._interface.rules
         if not self.follows_risk:
-            return np.full(len(bars), rules.max_lots)
-        steps = np.floor(100 * equity * self._sizing[bars, LARGEST_VOLUME] + 1e-6)
-        lots: Floats = (steps * symbol.lot_step).clip(symbol.lot_step, symbol.lot_limit)
+            return np.full(len(bars), self._interface.rules.max_lots)
+        lot_step, _, lot_limit = self._lots[self._lineup.owners(bars)].T
+        steps = np.floor(100 * equity * self._steps_per_cent[bars - self._first_bar] + 1e-6)
+        lots: Floats = (steps * lot_step).clip(lot_step, lot_limit)
         return lots
 
     def bar_risk(self, equity: Floats) -> Floats:
         """Return a bar's usual gain or loss on the largest position, in money."""
-        usual, deposit = float(self._interface.scaler.bar_risk[0]), self._market.terms.deposit
+        usual, deposit = float(self._interface.scaler.bar_risk[0]), self._lineup.market.terms.deposit
         return usual * (equity / deposit).clip(min=1e-3) if self.follows_risk else np.full(len(equity), usual)
 
     def expected(self, held: Floats, position: Floats, rows: slice | Ints) -> Reward:
@@ -91,7 +96,7 @@ class Rewards:
         reward = self.expected(before[:, LOTS] / largest, position, rows)
         # A position that a stop or a target closed within the bar paid for both of its deals, and held no forecast.
         wish, rules = (actions[:, BUY_LOTS] - actions[:, SELL_LOTS]).astype(np.float64), self._interface.rules
-        least = np.maximum(rules.dead_zone, self._market.symbol.min_lots / largest)
+        least = np.maximum(rules.dead_zone, self._lots[self._lineup.owners(bars), 1] / largest)
         if (closed := (position == 0) & (np.abs(wish) >= least)).any():
             held = before[:, LOTS] / largest
             paid = (self._costs.of(held, wish, rows) + self._costs.of(wish, position, rows)) / self._interface.full_edge

@@ -63,8 +63,10 @@ def _standardised(values: NDArray[Any], mean: Singles, spread: Singles) -> Singl
 
 
 def fit_scaler(market: Market, span: range, settings: TrainingSettings, rules: ActionRules) -> Scaler:
-    features = settings.market_features(market, span)
-    values = features.values.astype(np.float64)
+    parts = settings.lineup(market, span).parts
+    each = [settings.market_features(*part, pooled=market.is_basket) for part in parts]
+    values = np.concatenate([features.values for features in each], dtype=np.float64)
+    (market, span), features = parts[0], each[0]  # Under a risk, any symbol of a basket gives the same scale of money.
     values[:, np.isnan(values).all(axis=0)] = 0
     mean, spread = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
     # A column that never varied, such as a missing volume, taught nothing. It stays silent if it varies later.

@@ -8,13 +8,23 @@ from pydantic import Field
 
 from tradesim.account.actions import ActionRules
 from tradesim.account.layout import LONG, SHORT
+from tradesim.account.lineup import Lineup
 from tradesim.base.errors import TradesimError
 from tradesim.base.own_code import Code, with_code
 from tradesim.base.settings import Settings
+from tradesim.base.text import assignments
 from tradesim.evidence.trials.origins import split_origins
+from tradesim.features import company
 from tradesim.features.extra import ExtraFeature, check_extra_feature, extra_values
-from tradesim.features.windows import FEATURE_SETS, Features, FeatureSetName, TimeInputs, compute_features
-from tradesim.market.market import Market, check_single
+from tradesim.features.windows import (
+    FEATURE_SETS,
+    Features,
+    FeatureSetName,
+    TimeInputs,
+    compute_features,
+    first_tradable_bar,
+)
+from tradesim.market.market import Market
 from tradesim.replay.passes import MAX_PASS_BARS
 
 MAX_PASSES = 10_000
@@ -23,6 +33,8 @@ REFERENCE_DEPOSIT = 10_000
 """The deposit that a symbol's ``max_lots`` is meant for."""
 LIMITS = ("risk", "max_drawdown", "side")
 """The settings that are rules of the account, so that any model can be tested under others."""
+SCALE_FREE = {"forecast": True, "features": "long_memory", "max_stop_volatilities": 50}
+"""Settings under which an agent's inputs and stops mean the same on any symbol."""
 _RECENT_BARS = 500
 _BARRED_SIDES = {"both": 0, "long": SHORT, "short": LONG}
 
@@ -105,24 +117,49 @@ class TrainingSettings(Settings):
         return replace(rules, max_drawdown_pct=self.max_drawdown or 0.0, barred_side=_BARRED_SIDES[self.side])
 
     @property
+    def is_scale_free(self) -> bool:
+        """Tell whether inputs, sizes and stops all count in volatilities, and so mean the same on any symbol."""
+        stops_follow = self.max_stop_volatilities and not self.max_stop_points
+        return bool(self.forecast and self.features != "article" and self.risk_pct and stops_follow)
+
+    @property
     def feature_names(self) -> tuple[str, ...]:
         """Return what an agent sees of each bar, in order."""
-        return (*FEATURE_SETS[self.features].formulas, *map(str, self.extra_features))
+        return self.names_of_features(pooled=False)
 
-    def market_features(self, market: Market, span: range) -> Features:
-        """Return the unscaled features. The user's own are NaN where unknown."""
-        extra = [extra_values(feature, market.bars, span.stop) for feature in self.extra_features]
+    def names_of_features(self, *, pooled: bool) -> tuple[str, ...]:
+        """Return the same. An agent that is ``pooled``, or trained on a basket, also sees the basket's features."""
+        return (
+            *FEATURE_SETS[self.features].formulas,
+            *(company.NAMES if pooled else ()),
+            *map(str, self.extra_features),
+        )
+
+    def market_features(self, market: Market, span: range, *, pooled: bool = False) -> Features:
+        """Return one symbol's unscaled features. The user's own are NaN where unknown."""
+        extra = company.basket_columns(market, span.stop) if pooled else []
+        extra += [extra_values(feature, market.bars, span.stop) for feature in self.extra_features]
         return compute_features(market.bars, span, self.window_bars, self.time_inputs, self.features, extra)
 
-    def checked_features(self, market: Market, span: range) -> Features:
+    def checked_features(self, market: Market, span: range, *, pooled: bool = False) -> Features:
         """Return the features to trade on, once the user's own have passed the look-ahead check."""
-        for feature in self.extra_features:
+        for feature in self.extra_features if span else ():
             check_extra_feature(feature, market.bars, span)
-        return self.market_features(market, span)
+        return self.market_features(market, span, pooled=pooled)
+
+    def lineup(self, market: Market, span: range) -> Lineup:
+        """Return the bars of ``span`` that can be traded: in a basket, each symbol's after its own warm-up."""
+        return Lineup(market, span, first_tradable_bar(self.window_bars))
 
     def action_rules(self, market: Market, span: range) -> ActionRules:
         """Return rules that suit the bars just before ``span``, so that no bar within it has a say."""
-        check_single(market)
+        if market.is_basket:
+            if not self.is_scale_free:
+                raise TradesimError(
+                    "One agent for a basket needs settings that suit any symbol, as the default recipe has: "
+                    f"{assignments(SCALE_FREE)}, and a risk in place of fixed lots."
+                )
+            return self.action_rules(market.parts(span)[0][0], range(0))
         symbol = market.symbol
         usual_lots, usual_stop = market.agent_limits(range(max(span.start - _RECENT_BARS, 0), max(span.start, 1)))
         suited = max(usual_lots * market.terms.deposit / REFERENCE_DEPOSIT, symbol.min_lots)

@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +17,7 @@ from tradesim.market.market import Market
 from tradesim.replay.passes import Pass, pack, profitable, unpack
 from tradesim.training.acting import SharedPolicy
 from tradesim.training.agent import Actor, Agent, Task
-from tradesim.training.collecting import fresh_passes, policy_passes
+from tradesim.training.collecting import fresh_passes, policy_passes, shares_of
 from tradesim.training.devices import CPU, seeded, tuned_for
 from tradesim.training.inputs import Inputs
 from tradesim.training.interface import fit_interface
@@ -44,13 +43,12 @@ class DivergedError(TradesimError):
     """The weights are NaN, or so large that they soon will be."""
 
 
-def _starting_passes(stored: Sequence[Pass], learning: range, settings: TrainingSettings) -> tuple[list[Pass], int]:
+def _starting_passes(passes: list[Pass], learning: range, settings: TrainingSettings) -> tuple[list[Pass], int]:
     """Return the stored passes to learn from, and how many more to play.
 
-    Passes on only a part of the span get only that part's share of the steps. Otherwise nearly every minibatch would
+    Passes on only a part of the rows get only that part's share of the steps. Otherwise nearly every minibatch would
     come from those few bars, and they would be memorised.
     """
-    passes = [part for one in stored if len(part := one.within(learning))]
     covered = np.zeros(learning.stop, np.bool_)
     for one in passes:
         covered[one.first_bar : one.first_bar + len(one)] = True
@@ -63,7 +61,10 @@ def _starting_passes(stored: Sequence[Pass], learning: range, settings: Training
 
 
 class Trainer:
-    """Each round depends only on the seed, its number and ``state``, so a resumed run equals an unbroken one."""
+    """Each round depends only on the seed, its number and ``state``, so a resumed run equals an unbroken one.
+
+    ``stored_passes`` are listed by the name of their market.
+    """
 
     def __init__(
         self,
@@ -71,24 +72,30 @@ class Trainer:
         span: range,
         agent: Agent,
         settings: TrainingSettings,
-        stored_passes: Sequence[Pass],
+        stored_passes: Mapping[str, Sequence[Pass]],
         seed: int,
         device: torch.device,
     ) -> None:
-        self._market, self._agent, self._settings, self._seed, self._device = market, agent, settings, seed, device
+        self._agent, self._settings, self._seed, self._device = agent, settings, seed, device
         self.learning = settings.learning_span(span)
         self.validation = span[len(self.learning) :]
         self.interface = interface = fit_interface(market, self.learning, settings)
-        self.rules = interface.rules.unlimited()
-        self._inputs = self._trial_inputs = Inputs(market, self.learning, interface, device)
-        if self.validation or device != CPU:
-            self._trial_inputs = Inputs(market, span, interface, CPU)
-        self._rewards = Rewards(market, self.learning, interface, self._inputs.forecasts)
-        self._stored_passes, self._lacking_passes = _starting_passes(stored_passes, self.learning, settings)
+        self.rules, self._lineup = interface.rules.unlimited(), settings.lineup(market, self.learning)
+        self._inputs = Inputs(self._lineup, interface, device)
+        self._scored = [self._inputs if device == CPU else Inputs(self._lineup, interface, CPU)]
+        self._scored += [Inputs(settings.lineup(market, self.validation), interface, CPU)] if self.validation else []
+        self._rewards = Rewards(self._lineup, interface, self._inputs.forecasts)
+        stored = [
+            part.shifted(rows.start - own.start)
+            for rows, (member, own) in self._lineup.each()
+            for one in stored_passes.get(member.name, ())
+            if len(part := one.within(own))
+        ]
+        self._stored_passes, self._lacking_passes = _starting_passes(stored, self._lineup.rows, settings)
         self._own_passes: list[Pass] = []
-
-        lots = market.symbol.min_lots, market.symbol.lot_step
-        task = Task(self.rules, interface.scaler, len(self.learning), *lots, interface.full_edge)
+        symbol = min((member.symbol for member, _ in self._lineup.parts), key=lambda one: one.lot_step)
+        bars = sum(map(len, self._lineup.stretches))
+        task = Task(self.rules, interface.scaler, bars, symbol.min_lots, symbol.lot_step, interface.full_edge)
         with seeded(device, seed):
             self.learner = agent.make_learner(settings, task).to(device)
         self.updater = Updater(self.learner, device)
@@ -141,20 +148,20 @@ class Trainer:
         self.rounds_done += 1
 
     def _collect(self) -> list[Pass]:
-        market, settings = self._market, self._settings
+        settings, lineup = self._settings, self._lineup
         if not self.rounds_done:
-            lacking = self._lacking_passes
-            if lacking <= 0:
-                return []
-            agent, device = self._agent, self._device
-            return list(
-                chain(*fresh_passes(market, self.learning, agent, settings, device, lacking, settings.pass_bars))
-            )
+            shares = shares_of(max(self._lacking_passes, 0), lineup)
+            return [
+                one.shifted(rows.start - own.start)
+                for (rows, (member, own)), count in zip(lineup.each(), shares, strict=True)
+                if count
+                for group in fresh_passes(member, own, self._agent, settings, self._device, count, settings.pass_bars)
+                for one in group
+            ]
         if not settings.round_passes:
             return []
-        actor = self.learner.actor
-        passes = policy_passes(market, self._inputs, actor, self.rules, settings.round_passes, settings.pass_bars)
-        return profitable(passes, settings.round_min_profit, self.learning)
+        passes = policy_passes(self._inputs, self.learner.actor, self.rules, settings.round_passes, settings.pass_bars)
+        return profitable(passes, settings.round_min_profit, lineup.rows)
 
     def _checkpoint(self, updates: int) -> None:
         if not all(weight.abs().max() < _DIVERGED_WEIGHT for weight in self.learner.parameters()):
@@ -162,22 +169,23 @@ class Trainer:
         for kept, live in zip(self._averaged.buffers(), self.learner.actor.buffers(), strict=True):
             kept.copy_(live)  # Such as a batch norm's statistics, which are averages already.
         actor = copy.deepcopy(self._averaged).to(CPU)
-        validation_profit = self._profit(actor, self.validation) if self.validation else None
-        self.checkpoints.append(Checkpoint(updates, self._profit(actor, self.learning), validation_profit))
+        learning, validation, *_ = (*(self._profit(actor, inputs) for inputs in self._scored), None)
+        self.checkpoints.append(Checkpoint(updates, learning or 0.0, validation))
         if self.best is self.checkpoints[-1]:
             self.best_actor = actor
 
     @torch.inference_mode()
-    def _profit(self, actor: Actor, span: range) -> float:
-        """Return the mean policy's net profit."""
-        accounts = checkpoint_accounts(len(span))
-        bars = len(span) // accounts
-        starts = span.stop - bars * np.arange(1, accounts + 1)
-        policy = SharedPolicy(actor, self._trial_inputs, starts, bars, sample=False)
+    def _profit(self, actor: Actor, inputs: Inputs) -> float:
+        """Return the mean policy's net profit. In a basket, that of an average symbol, on a sample of the bars."""
+        lineup, accounts = inputs.lineup, checkpoint_accounts(len(inputs.lineup.span))
+        bars = min(len(lineup.span) // accounts, max(map(len, lineup.stretches)))
+        starts = lineup.rows.stop - bars * np.arange(1, accounts + 1)
+        if lineup.market.is_basket:
+            starts = np.quantile(lineup.starts(bars), np.linspace(0, 1, accounts), method="lower")
         with tuned_for(actor, exact=True):
-            book = play(self._market, starts, bars, self.rules, policy).book
+            book = play(lineup, starts, bars, self.rules, SharedPolicy(actor, inputs, starts, bars, sample=False)).book
         close_out_all(book)
-        return round(float(book.accounts["balance"].sum()) / 100 - accounts * self._market.terms.deposit, 2)
+        return round(float(book.accounts["balance"].sum()) / 100 - accounts * lineup.market.terms.deposit, 2)
 
     def _modules(self) -> dict[str, nn.Module]:
         return {"learner": self.learner, "averaged": self._averaged, "best": self.best_actor}
@@ -187,7 +195,7 @@ class Trainer:
         moments = self.updater.optimiser.state_dict()["state"]
         groups = {name: weights_of(module.state_dict()) for name, module in self._modules().items()}
         groups["optimiser"] = ungrouped({str(index): weights_of(values) for index, values in moments.items()})
-        groups["passes"] = pack([one.shifted(-self.learning.start) for one in self._own_passes])
+        groups["passes"] = pack([one.shifted(-self._lineup.rows.start) for one in self._own_passes])
         return ungrouped(groups)
 
     def restore(self, state: Mapping[str, NDArray[Any]], rounds_done: int, checkpoints: Sequence[Checkpoint]) -> None:
@@ -200,7 +208,7 @@ class Trainer:
         }
         optimiser = self.updater.optimiser
         optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
-        self._own_passes = [one.shifted(self.learning.start) for one in unpack(groups["passes"])]
+        self._own_passes = [one.shifted(self._lineup.rows.start) for one in unpack(groups["passes"])]
         self.rounds_done, self.checkpoints = rounds_done, list(checkpoints)
 
 
@@ -214,6 +222,6 @@ def train_policy(
     progress: Progress = SILENT,
 ) -> Policy:
     """Train a policy, reading and storing nothing, as a study's jobs need."""
-    trainer = Trainer(market, span, agent, settings, [], seed, device)
+    trainer = Trainer(market, span, agent, settings, {}, seed, device)
     list(trainer.rounds(progress))
     return trainer.policy

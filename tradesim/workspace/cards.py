@@ -52,6 +52,8 @@ class _Trained(Settings):
 
 class ModelCard(_Trained):
     market: str
+    symbols: tuple[str, ...] = ()
+    """Those of a basket."""
     rules: dict[str, float]
     costs: dict[str, Any]
     features_version: int

@@ -39,7 +39,7 @@ def cost_marks(market: Market, span: range) -> NDArray[np.uint64]:
 
 
 def costs_digest(market: Market, span: range) -> str:
-    return hashlib.sha256(cost_marks(market, span).tobytes()).hexdigest()[:32]
+    return hashlib.sha256(b"".join(cost_marks(*part).tobytes() for part in market.parts(span))).hexdigest()[:32]
 
 
 def warm_up_digest(market: Market, span: range, window_bars: int) -> str | None:

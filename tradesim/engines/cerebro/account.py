@@ -6,11 +6,8 @@ from typing import Any
 import numpy as np
 
 from tradesim.account import single
-from tradesim.account.actions import ACTION_SIZE, ActionRules
-from tradesim.account.books import open_book, with_room
+from tradesim.account.books import with_room
 from tradesim.account.layout import Book
-from tradesim.account.observation import ACCOUNT_SIZE
-from tradesim.account.stepping import observe_all, step_all
 from tradesim.base.arrays import Record, Records
 from tradesim.base.jit import bind
 from tradesim.market.market import Market
@@ -98,16 +95,3 @@ class Account:
         if self.market.conversion.at_own_price:
             return 1 / price
         return float(self.market.tape["rate"][max(self.state["bar"] - 1, 0)])
-
-
-class AgentAccount(Account):
-    """An account that an agent's actions steer."""
-
-    def __init__(self, market: Market, span: range, rules: ActionRules) -> None:
-        super().__init__(market, span, open_book(market, [span.start], len(span), rules))
-        self.inputs = np.empty((1, ACCOUNT_SIZE), np.float32)
-        """What the agent sees of the account, as of the last close."""
-        self.action = np.zeros((1, ACTION_SIZE), np.float32)
-        """What it asks for at the next open."""
-        self.play_action = bind(step_all, self.book, self.inputs, self.action)
-        observe_all(self.book, self.inputs)

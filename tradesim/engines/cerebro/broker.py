@@ -10,13 +10,15 @@ import numpy as np
 
 from tradesim.account.actions import ActionRules
 from tradesim.account.books import open_book, read_run
-from tradesim.account.layout import LONG, SHORT, TOO_SMALL
+from tradesim.account.layout import ACCOUNT, LONG, SHORT, TOO_SMALL
+from tradesim.account.lineup import Lineup
+from tradesim.account.portfolio import Portfolio
 from tradesim.account.run import Run
 from tradesim.account.wallet import Wallet
 from tradesim.base.errors import TradesimError
 from tradesim.base.progress import Progress, report_bars
 from tradesim.engines.cerebro import internals
-from tradesim.engines.cerebro.account import Account, AgentAccount
+from tradesim.engines.cerebro.account import Account
 from tradesim.engines.cerebro.feed import Feed
 from tradesim.engines.cerebro.ledger import Journal
 from tradesim.engines.cerebro.legs import Leg, Legs
@@ -24,7 +26,7 @@ from tradesim.engines.cerebro.loop import drive, overrides
 from tradesim.engines.cerebro.orders import Decision, Working, working_of
 from tradesim.engines.cerebro.refusals import RefusedCalls, traded_feeds
 from tradesim.engines.cerebro.sight import HoldsLaterBars, stop_watching, watch_unless_watched
-from tradesim.market.market import Market, check_single
+from tradesim.market.market import Market
 from tradesim.market.terms import Terms
 
 _ORDER_FIELDS = ("price", "exectype", "valid", "tradeid", "trailamount", "trailpercent", "parent", "transmit")
@@ -89,6 +91,7 @@ class Broker(RefusedCalls, bt.BrokerBase):  # type: ignore[misc]
         time = self.feeds[0].shown_times
         if len(self.feeds) > 1:
             time = np.unique(np.concatenate([feed.shown_times for feed in self.feeds]))
+        self._time = time
         self.steps = {data: np.searchsorted(time, data.shown_times) for data in cerebro.datas if isinstance(data, Feed)}
         """For each bar of each feed, its place on the merged clock."""
         self.bar_count, self.warm_up = len(time), min(int(self.steps[feed][feed.warm_up]) for feed in self.feeds)
@@ -107,31 +110,43 @@ class Broker(RefusedCalls, bt.BrokerBase):  # type: ignore[misc]
         books = [
             open_book(market, [feed.span.start], len(feed.span)) for market, feed in zip(markets, feeds, strict=True)
         ]
-        wallet = Wallet(markets, books) if len(books) > 1 or len(true) > 1 else None
-        accounts = map(Account, markets, [feed.span for feed in feeds], wallet.books if wallet else books, strict=False)
-        self._open(list(accounts), feeds, wallet)
+        wallet = None
+        if len(books) > 1 or len(true) > 1:
+            wallet = Wallet(markets, np.hstack([book.accounts for book in books], dtype=ACCOUNT))
+            books = [book._replace(accounts=wallet.accounts[at : at + 1]) for at, book in enumerate(books)]
+        self._open(list(map(Account, markets, [feed.span for feed in feeds], books, strict=False)), feeds, wallet)
+        self._together = wallet and Legs(self.legs, wallet, self.steps)
 
     def _open(self, accounts: list[Account], feeds: list[Feed], wallet: Wallet | None) -> None:
         self.journal, self._wallet, on_move = Journal(), wallet, partial(self._note, "move")
         self.legs = [
             Leg(*pair, self.journal, number, on_move) for number, pair in enumerate(zip(accounts, feeds, strict=True))
         ]
-        self._legs_of = {feed: [leg for leg in self.legs if leg.feed is feed] for feed in feeds}
-        self._together = wallet and Legs(self.legs, wallet, self.steps)
+        self._legs_of: dict[Feed, list[Leg]] = {}
+        for leg in self.legs:
+            self._legs_of.setdefault(leg.feed, []).append(leg)
         self.comminfo: dict[str | None, object] = {None: self.legs[0].ledger.valuation}
         self.comminfo |= {internals.name_of(leg.feed): leg.ledger.valuation for leg in self.legs}
 
-    def follow(self, agent: bt.Strategy, rules: ActionRules) -> AgentAccount:
-        """Hand the account to an agent, whose action then takes the place of orders. Call it from ``start``."""
+    def follow(self, agent: bt.Strategy, rules: ActionRules, first_bar: int = 0) -> Portfolio:
+        """Hand the account to an agent or a rule, whose targets then replace orders. Call it from ``start``."""
         if self._agent is not None:
             raise TradesimError("One account can follow only one agent.")
-        check_single(self.market)
-        account = AgentAccount(self._fills_on.funded(self.startingcash), self.feeds[0].span, rules)
-        self._open([account], self.feeds, None)
-        self._agent, self._play_action = agent, account.play_action
+        market, feed_of = self._fills_on.funded(self.startingcash), {one.market.symbol.name: one for one in self.feeds}
+        span = market.span_between(int(self._time[self.warm_up]), int(self._time[-1]) + 1)
+        self._portfolio = portfolio = Portfolio(Lineup(market, span, first_bar), rules)
+        accounts = [Account(*part, book) for part, book in zip(portfolio.lineup.parts, portfolio.books, strict=True)]
+        if len(span) != self.bar_count - self.warm_up or any(one.market.symbol.name not in feed_of for one in accounts):
+            raise TradesimError("An agent needs a feed for each symbol of the market, over the same dates.")
+        self._open(accounts, [feed_of[one.market.symbol.name] for one in accounts], portfolio.wallet)
+        self._agent, self._together = agent, None
         # An agent deals on most bars, and an order object costs more than its policy does.
         self._tells_agent = internals.is_watched(agent) or overrides(agent, "notify_order", "notify_trade")
-        return account
+        return portfolio
+
+    def _tell_agent(self) -> None:
+        for leg in self.legs:
+            leg.ledger.tell_unordered(self._agent)
 
     def stop(self) -> None:
         self._running = False
@@ -151,9 +166,9 @@ class Broker(RefusedCalls, bt.BrokerBase):  # type: ignore[misc]
         if not is_new or bars_seen <= self.warm_up:
             return
         if self._agent is not None:
-            self._play_action()
+            self._portfolio.play_bar()
             if self._tells_agent:
-                leg.ledger.tell_unordered(self._agent)
+                self._tell_agent()
         elif self._together:
             self._together.play(bars_seen - 1, are_heard=leg.matcher.tell_strategies is not None)
         elif leg.orders.live or (self.journal.notifications and leg.matcher.tell_strategies):
@@ -171,10 +186,14 @@ class Broker(RefusedCalls, bt.BrokerBase):  # type: ignore[misc]
 
     def close_out(self) -> None:
         self.closed_out = True
-        if self._together:
+        if self._agent is not None:
+            self._portfolio.close_out()
+            if self._tells_agent:
+                self._tell_agent()
+        elif self._together:
             self._together.close_out(self.legs)
         else:
-            self.legs[0].close_out(self._agent, tell=self._agent is None or self._tells_agent)
+            self.legs[0].close_out()
 
     def get_notification(self) -> bt.Order | None:
         notifications = self.journal.notifications
@@ -194,8 +213,11 @@ class Broker(RefusedCalls, bt.BrokerBase):  # type: ignore[misc]
                 f"size={symbol.min_lots * symbol.contract_size:.10g}."
             )
         books = [leg.account.book for leg in self.legs]
+        if self._agent is not None:
+            return self._portfolio.run()
         if self._wallet:
-            run = self._wallet.read_run(self.market, books, self.journal.dealt_by)
+            time = self._time[self.warm_up : self.bars_seen]
+            run = self._wallet.read_run(self.market, books, time, self.journal.dealt_by)
         else:
             run = read_run(self.legs[0].account.market, books[0])
         return replace(run, netted_hedges=sum(leg.matcher.netted_hedges for leg in self.legs))
@@ -336,8 +358,9 @@ class Broker(RefusedCalls, bt.BrokerBase):  # type: ignore[misc]
     cash = property(getcash, setcash)
 
     def getposition(self, data: bt.DataBase) -> bt.Position:
-        if self.legs and self._agent is not None and not self._tells_agent:
-            account, volume = self.legs[0].account, int(self.legs[0].account.state["volume"])
+        if self.legs and self._agent is not None and not self._tells_agent and data in self._legs_of:
+            (leg,) = self._legs_of[data]
+            account, volume = leg.account, int(leg.account.state["volume"])
             price = int(account.state["cost"]) / (volume or 1) / account.points_per_unit
-            self.legs[0].ledger.position.set(account.units(account.side * volume), price)
+            leg.ledger.position.set(account.units(account.side * volume), price)
         return self.journal.positions[data]

@@ -7,10 +7,8 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from itertools import compress
 
-import backtrader as bt
 import numpy as np
 
-from tradesim.account.layout import LONG
 from tradesim.account.stepping import close_out_all
 from tradesim.account.wallet import Wallet
 from tradesim.base.arrays import Ints
@@ -58,23 +56,11 @@ class Leg:
         self.orders.at_close = [each for each in waiting if next_stamp < each.order.dteos]
         return [each for each in waiting if next_stamp >= each.order.dteos]
 
-    def worst_quote(self) -> tuple[int, int]:
-        """Return the bid and the spread at which the position did worst in the last bar."""
-        quote = self.account.market.tape[self.account.state["bar"] - 1]
-        return int(quote["low" if self.account.side == LONG else "high"]), int(quote["spread"])
-
-    def worst_result(self) -> float:
-        """Return the position's floating profit at that quote, in cents."""
-        state = self.account.state
-        points = self.account.side * (self.worst_quote()[0] * int(state["volume"]) - int(state["cost"]))
-        return points * float(state["point_cents"] * state["rate"])
-
-    def close_out(self, agent: bt.Strategy | None = None, *, tell: bool = True) -> None:
+    def close_out(self) -> None:
         """Close what is open at the last close, so that the trades add up to the change in equity."""
         close_out_all(self.account.book)
-        if tell:
-            self.ledger.tell_unordered(agent)
-            self.ledger.close_offsetting_trades()
+        self.ledger.tell_unordered()
+        self.ledger.close_offsetting_trades()
 
 
 class Legs:
@@ -119,7 +105,9 @@ class Legs:
         for change in put_off:
             change()
         if (worst := self._wallet.settle()) < math.inf:
-            self._stop_out(moving, worst)
+            for index, bid, spread in self._wallet.stop_outs(map(self._legs.index, moving), worst):
+                leg = self._legs[index]
+                leg.matcher.report_stop_outs(leg.account.kernel.stop_out(bid, spread))
         if step in self._ending:
             self.close_out(self._ending[step])
 
@@ -127,13 +115,6 @@ class Legs:
         self.playing = playing
         for leg in self._legs:
             leg.orders.put_off = None if leg is playing else put_off
-
-    def _stop_out(self, moving: Sequence[Leg], worst_equity: float) -> None:
-        """Close the largest losers at their worst prices, until the margin would have held with all at their worst."""
-        for leg in sorted((leg for leg in moving if leg.account.side), key=Leg.worst_result):
-            if self._wallet.is_short_of_margin(worst_equity):
-                leg.matcher.report_stop_outs(leg.account.kernel.stop_out(*leg.worst_quote()))
-        self._wallet.settle()
 
     def close_out(self, legs: Sequence[Leg]) -> None:
         for leg in legs:

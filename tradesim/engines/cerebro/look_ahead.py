@@ -15,7 +15,7 @@ from tradesim.base.opened_files import standing_in
 from tradesim.data.bars import format_time
 from tradesim.engines.cerebro.feed import Feed, Stage
 from tradesim.engines.cerebro.orders import Decision
-from tradesim.engines.cerebro.withholding import BarFile, market_known_to
+from tradesim.engines.withholding import BarFile, market_known_to
 from tradesim.market.market import Market
 
 _STRETCHES = (3.0, 1 / 3)

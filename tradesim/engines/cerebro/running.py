@@ -24,7 +24,7 @@ from tradesim.engines.cerebro.look_ahead import Check, check_plausible, drawing_
 from tradesim.engines.cerebro.orders import Decision
 from tradesim.engines.cerebro.sight import holds_a_table, watching
 from tradesim.engines.cerebro.sizers import UsualSize
-from tradesim.engines.cerebro.withholding import BarFile
+from tradesim.engines.withholding import BarFile
 from tradesim.market.market import Market
 
 WARM_UP_PERIODS = 10

@@ -12,14 +12,13 @@ from tradesim.agents import AgentName, find_agent
 from tradesim.base.plugins import names_a_file
 from tradesim.base.progress import Progress
 from tradesim.evidence.backtest import Backtest, ModelUsed
-from tradesim.evidence.studies.statistics import score_of
 from tradesim.features.windows import first_tradable_bar
 from tradesim.jobs.context import Context
 from tradesim.jobs.models import stored_model
 from tradesim.jobs.ranges import Values, Vary
 from tradesim.jobs.traders.conduct import validation_notes
-from tradesim.jobs.traders.policies import PolicyTest, find_engine
-from tradesim.jobs.traders.records import training_notes
+from tradesim.jobs.traders.policies import PolicyTest
+from tradesim.jobs.traders.records import find_engine, training_notes
 from tradesim.jobs.traders.trader import Trader, TrialBars
 from tradesim.jobs.workers.code_files import CodeFiles
 from tradesim.jobs.workers.executors import JobResult
@@ -42,7 +41,7 @@ _RANGES = {"dead_zone": "0.05..0.4", "learning_rate": "5e-4..1e-2:log", "weight_
 
 class AgentTrader(Trader):
     def __init__(self, agent: AgentName | None, context: Context, model: str | None, sample: bool, engine: str) -> None:
-        self._agent, self._model, self._sample, self._engine = agent, model, sample, engine
+        self._agent, self._model, self._sample, self._engine = agent, model, sample, engine or "backtrader"
         self._recipe, self._fixed, self._device = context.recipe, dict(context.settings), context.device
         self._files: dict[str, CodeFiles] = {}
         """Those of the agent, and of any features and reward that its settings name."""
@@ -77,7 +76,7 @@ class AgentTrader(Trader):
         earlier = range(max(tested.start - self.usual_training_bars, 0), tested.start)
         job = f"{kind.name} has no model for {market.name}, and training one on the bars before the test"
         earlier = warmed_up(market, earlier, first_tradable_bar(chosen.window_bars), LEAST_TRAINING_BARS, job)
-        check_training(kind, chosen, earlier)
+        check_training(kind, chosen, market, earlier)
         notes = outdated_note(context.workspace, kind, market, chosen)
         context.progress.say(f"{kind.name} has no such model for {market.name} yet, so one is trained first.")
         training = Training(
@@ -114,9 +113,9 @@ class AgentTrader(Trader):
         with self._loaded({}) as (kind, _):
             return kind.name
 
-    def check_training(self, span: range) -> None:
+    def check_training(self, market: Market, span: range) -> None:
         with self._loaded({}) as (kind, settings):
-            check_training(kind, settings, span)
+            check_training(kind, settings, market, span)
 
     def fit(
         self, market: Market, span: range, candidates: Sequence[Values], seed: int, progress: Progress
@@ -129,15 +128,15 @@ class AgentTrader(Trader):
         market, early = bars.market, None
         with self._loaded(values) as (kind, settings):
             span = range(max(bars.training.start, first_tradable_bar(settings.window_bars)), bars.training.stop)
-            check_training(kind, settings, span)
-            trainer = Trainer(market, span, kind, settings, [], seed, job_device(self._device))
+            check_training(kind, settings, market, span)
+            trainer = Trainer(market, span, kind, settings, {}, seed, job_device(self._device))
             for done in trainer.rounds(progress):
                 if done == settings.rounds // 2:
-                    early = score_of(run := trainer.policy.test(market, bars.validation).run)
+                    early = self.objective(run := trainer.policy.test(market, bars.validation).run)
                     if least is not None and early < least:
-                        return bars.scored(JobResult({"chosen": values, "is_pruned": True}), run, early)
+                        return self.scored(bars, JobResult({"chosen": values, "is_pruned": True}), run, early)
             run = trainer.policy.test(market, bars.validation).run
-            return bars.scored(_packed(trainer.policy, {"chosen": values}), run, early)
+            return self.scored(bars, _packed(trainer.policy, {"chosen": values}), run, early)
 
     def trade(self, market: Market, span: range, fitted: JobResult, seed: int, peak_equity: float = 0) -> Run:
         with self._loaded(fitted.values["chosen"]) as (kind, settings):

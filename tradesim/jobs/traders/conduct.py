@@ -3,10 +3,12 @@
 import numpy as np
 
 from tradesim.account.actions import BUY_LOTS, BUY_STOP, BUY_TARGET, SELL_LOTS, SELL_STOP, SELL_TARGET, ActionRules
+from tradesim.account.lineup import Lineup
 from tradesim.account.run import Run
 from tradesim.account.sizing import lot_worth
-from tradesim.data.bars import format_time
+from tradesim.base.arrays import Singles
 from tradesim.features.windows import FEATURE_SETS
+from tradesim.jobs.traders.records import halt_notes
 from tradesim.market.market import Market
 from tradesim.training.interface import Interface, Tested
 from tradesim.training.scaling import INPUT_LIMIT
@@ -18,25 +20,22 @@ _REMARKABLE_SHARE = 0.05
 _RUINED_PCT, _HIGH_LEVERAGE = 50, 2
 
 
-def conduct_notes(market: Market, span: range, tested: Tested, rules: ActionRules) -> list[str]:
+def conduct_notes(lineup: Lineup, tested: Tested, rules: ActionRules) -> list[str]:
     """Return what a reader of the figures should know about how the agent behaved."""
-    run, notes = tested.run, []
+    run, notes, parts = tested.run, [], tested.by_symbol(lineup)
+    lots = np.concatenate([own.run.lots for _, _, own in parts])
     if not len(run.deals):
         return []
-    if run.halted_time:
-        notes.append(
-            f"The agent passed its drawdown limit of {rules.max_drawdown_pct:g}%, and stayed flat from "
-            f"{format_time(run.halted_time)[:16]} on."
-        )
-    if run.equity_drawdown.relative_pct >= _RUINED_PCT:
-        notes.append(_ruin_note(market, span, run))
-    for side, is_held in (("long", run.lots > 0), ("short", run.lots < 0)):
+    notes += halt_notes(run, rules, "agent")
+    if run.equity_drawdown.relative_pct >= _RUINED_PCT and not lineup.market.is_basket:
+        notes.append(_ruin_note(lineup.market, lineup.span, run))
+    for side, is_held in (("long", lots > 0), ("short", lots < 0)):
         if is_held.mean() >= _NEARLY_ALWAYS:
             notes.append(
                 f"The agent held {side} on {is_held.mean():.0%} of the bars, so this result is mostly the market's own "
                 "move, and no sign of timing."
             )
-    return notes + _bound_notes(tested, rules)
+    return notes + _bound_notes(np.concatenate([own.actions for _, _, own in parts])[lots != 0], rules)
 
 
 def _ruin_note(market: Market, span: range, run: Run) -> str:
@@ -52,9 +51,9 @@ def _ruin_note(market: Market, span: range, run: Run) -> str:
     return fall
 
 
-def _bound_notes(tested: Tested, rules: ActionRules) -> list[str]:
+def _bound_notes(actions: Singles, rules: ActionRules) -> list[str]:
     """Return a note for each bound that the agent nearly always asked for while it held a position."""
-    actions, notes = tested.actions[tested.run.lots != 0], []
+    notes = []
     wish = actions[:, BUY_LOTS] - actions[:, SELL_LOTS]
     size = "--risk" if rules.risk_pct else "max_lots"
     bounds = [(np.abs(wish) >= 1 - _NEAR_BOUND, "the largest position", f"{size}, not the agent, sets the size")]
@@ -89,7 +88,7 @@ def feature_notes(interface: Interface, market: Market, span: range) -> list[str
         )
     if not settings.extra_features:
         return notes
-    values = settings.market_features(market, span).values[-len(span) :]
+    values = settings.market_features(market, span, pooled=interface.is_pooled).values[-len(span) :]
     scaled, first = interface.scaler.features(values), values.shape[1] - len(settings.extra_features)
     for column, feature in enumerate(settings.extra_features, first):
         if np.isinf(interface.scaler.feature_spread[column]):

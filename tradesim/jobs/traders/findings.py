@@ -1,11 +1,15 @@
 """Working out what an agent learned, from its test."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from tradesim.account.actions import LARGEST_VOLUME
+from tradesim.account.lineup import Lineup
 from tradesim.account.sizing import sizing
 from tradesim.base.arrays import Floats
 from tradesim.evidence.finding import Absence, Correlation, Finding, Influence, RoundTrip
+from tradesim.features.company import company
 from tradesim.features.volatility import volatility
 from tradesim.features.windows import TIME_SIZE
 from tradesim.market.market import Market
@@ -22,57 +26,84 @@ _TIME_NAMES = {
 }
 
 
-def finding(interface: Interface, market: Market, span: range, tested: Tested, training_bars: int) -> Finding:
+Part = tuple[Market, range, Tested]
+
+
+def finding(interface: Interface, lineup: Lineup, tested: Tested, training_bars: int) -> Finding:
     """Return what the policy that played ``tested`` had learned from its ``training_bars``."""
-    lots, wish = tested.run.lots, tested.wish
-    forecast = None if tested.forecasts is None else tested.forecasts[:-1, 0].astype(np.float64)
+    parts, market = tested.by_symbol(lineup), lineup.market
+    lots = np.concatenate([own.run.lots for _, _, own in parts])
     if interface.forecaster:
         influences = tuple(term for term in interface.forecaster.terms if (term.chance or 0) >= _LIKELY)[:_SHOWN]
     else:
-        influences = _followed_inputs(interface, market, span, wish)
-    is_absent = np.mean(lots == 0) >= _MOSTLY_FLAT and len(tested.run.deals) < (1 - _MOSTLY_FLAT) * len(span)
-    if not lots.any() and forecast is not None and any(not one.has_faded for one in influences):
-        round_trip = _round_trip(market, span, np.sign(forecast), forecast, was_traded=False)
-    else:
-        round_trip = _round_trip(market, span, lots, forecast, was_traded=True)
-    usual = usual_spread_bars(market, span)
+        influences = _followed_inputs(interface, market, lineup.span, tested.wish)
+    is_absent = np.mean(lots == 0) >= _MOSTLY_FLAT and len(tested.run.deals) < (1 - _MOSTLY_FLAT) * len(lots)
+    has_signal = tested.forecasts is not None and any(not one.has_faded for one in influences)
+    member, span, _ = parts[0]
+    peers = company(member)
+    separate_symbols = float(peers.symbols[span.stop - 1] * peers.risk_share[span.stop - 1]) ** 2
     smallest = min(_DETECTED_Z / max(training_bars, 1) ** 0.5, 1)
     return Finding(
-        has_forecast=forecast is not None,
-        correlation=_correlation((wish if forecast is None else forecast)[usual], moves(market, span)[usual]),
-        round_trip=round_trip,
+        has_forecast=tested.forecasts is not None,
+        correlation=_correlation(parts),
+        round_trip=_round_trip(parts, was_traded=bool(lots.any()) or not has_signal, is_basket=market.is_basket),
         influences=influences,
         long_pct=100 * float(np.mean(lots > 0)),
         short_pct=100 * float(np.mean(lots < 0)),
         flat_pct=100 * float(np.mean(lots == 0)),
-        absence=_absence(interface, market, span, tested, influences) if is_absent else None,
+        absence=_absence(interface, parts, influences) if is_absent else None,
         training_bars=training_bars,
-        smallest_correlation=smallest,
-        smallest_sharpe=smallest * float(volatility(market.bars).bars_a_year[span.stop - 1]) ** 0.5,
+        smallest_correlation=smallest / separate_symbols**0.5,
+        smallest_sharpe=smallest * float(volatility(member.bars).bars_a_year[span.stop - 1]) ** 0.5,
     )
 
 
-def _correlation(signal: Floats, move: Floats) -> Correlation | None:
-    """Return it about zero, so that a steady drift counts. Its error allows for changing volatility."""
+def _forecast(tested: Tested) -> Floats | None:
+    return None if tested.forecasts is None else tested.forecasts[:-1, 0].astype(np.float64)
+
+
+def _correlation(parts: Sequence[Part]) -> Correlation | None:
+    """Return it about zero, so that a steady drift counts.
+
+    Its error allows for changing volatility, and for symbols that move together.
+    """
+    columns = []
+    for market, span, tested in parts:
+        usual, forecast = usual_spread_bars(market, span), _forecast(tested)
+        signal = tested.wish if forecast is None else forecast
+        columns.append((signal[usual], moves(market, span)[usual], tested.run.time[usual]))
+    signal, move, time = map(np.concatenate, zip(*columns, strict=True))
     scale = float(np.sqrt((signal @ signal) * (move @ move)))
     if not scale:
         return None
-    value, margin = float(signal @ move) / scale, 1.96 * float(np.linalg.norm(signal * move)) / scale
+    by_time = np.bincount(np.unique(time, return_inverse=True)[1], signal * move)
+    value, margin = float(signal @ move) / scale, 1.96 * float(np.linalg.norm(by_time)) / scale
     return Correlation(value, max(value - margin, -1), min(value + margin, 1))
 
 
-def _round_trip(
-    market: Market, span: range, position: Floats, forecast: Floats | None, *, was_traded: bool
-) -> RoundTrip | None:
-    """Return the average round trip of holding ``position`` through each bar."""
-    trips = float(np.abs(np.diff(position, prepend=0, append=0)).sum()) / 2
-    if not trips:
+def _round_trip(parts: Sequence[Part], *, was_traded: bool, is_basket: bool) -> RoundTrip | None:
+    """Return the average round trip of the positions held, or else of following the forecast's sign."""
+    totals = np.zeros(4)
+    for market, span, tested in parts:
+        forecast, costs = _forecast(tested), exact_costs(market, span)
+        position = tested.run.lots if was_traded or forecast is None else np.sign(forecast)
+        unit = market.bars.close[span.start - 1 : span.stop - 1] / 10_000 if is_basket else market.symbol.point
+        if is_basket and position.any():  # So that each symbol's trips count alike.
+            position = position / np.abs(position[position != 0]).mean()
+        points = units(market, span) / unit
+        closing = abs(position[-1]) * (costs.selling if position[-1] > 0 else costs.buying)[-1] * points[-1]
+        totals += (
+            np.abs(np.diff(position, prepend=0, append=0)).sum() / 2,
+            np.nan if forecast is None else position * forecast @ points,
+            position * moves(market, span) @ points,
+            costs.of(np.r_[0, position[:-1]], position, slice(None)) @ points + closing,
+        )
+    if not totals[0]:
         return None
-    points, costs = units(market, span) / market.symbol.point / trips, exact_costs(market, span)
-    closing = abs(position[-1]) * (costs.selling if position[-1] > 0 else costs.buying)[-1] * points[-1]
-    paid = float(costs.of(np.r_[0, position[:-1]], position, slice(None)) @ points + closing)
-    expected = None if forecast is None else float(position * forecast @ points)
-    return RoundTrip(expected, float(position * moves(market, span) @ points), paid, was_traded)
+    expected, gained, paid = (totals[1:] / totals[0]).tolist()
+    return RoundTrip(
+        None if np.isnan(expected) else expected, gained, paid, was_traded, "basis points" if is_basket else "points"
+    )
 
 
 def _followed_inputs(interface: Interface, market: Market, span: range, wish: Floats) -> tuple[Influence, ...]:
@@ -91,10 +122,9 @@ def _followed_inputs(interface: Interface, market: Market, span: range, wish: Fl
     return tuple(found.values())
 
 
-def _absence(
-    interface: Interface, market: Market, span: range, tested: Tested, influences: tuple[Influence, ...]
-) -> Absence:
-    rules, run, wish = interface.rules, tested.run, tested.wish
+def _absence(interface: Interface, parts: Sequence[Part], influences: tuple[Influence, ...]) -> Absence:
+    (market, span, tested), rules = parts[0], interface.rules
+    run, wish = tested.run, np.concatenate([own.wish for _, _, own in parts])
     wanted = np.abs(wish) >= max(rules.dead_zone, 1e-3)
     if run.halted_time:
         return "halted"
@@ -108,6 +138,6 @@ def _absence(
         return "no signal"
     if all(one.has_faded for one in influences):
         return "faded"
-    steps = 100 * run.deals.deposit * sizing(market, rules)[span.start : span.stop, LARGEST_VOLUME]
+    steps = 100 * run.deals.deposit * sizing(market, rules, shares_risk=True)[span.start : span.stop, LARGEST_VOLUME]
     is_too_small = rules.risk_pct and np.median(steps) * market.symbol.lot_step < market.symbol.min_lots
     return "smallest lot" if is_too_small else "below costs"

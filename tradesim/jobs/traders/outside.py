@@ -19,12 +19,13 @@ from tradesim.engines.batch import Engine, run_policy
 from tradesim.evidence.backtest import Backtest, ModelUsed
 from tradesim.jobs.context import Context
 from tradesim.jobs.ranges import Values
-from tradesim.jobs.traders.policies import PolicyTest, find_engine
+from tradesim.jobs.traders.policies import PolicyTest
+from tradesim.jobs.traders.records import find_engine
 from tradesim.jobs.traders.trader import Trader
 from tradesim.jobs.workers.executors import JobResult
 from tradesim.market.market import Market
 from tradesim.training.interface import Interface, Tested, to_shares
-from tradesim.training.outside import SEEN_BARS, SeenBars
+from tradesim.training.outside import SEEN_BARS, SeenBars, stances
 from tradesim.training.settings import TrainingSettings, split_limits
 from tradesim.workspace.fingerprints import cost_changes
 
@@ -102,14 +103,15 @@ def _played(
     engine: Engine,
     progress: Progress,
 ) -> Tested:
-    """Trade one account with ``act``, which is shown what the environment would show."""
-    features = interface.features(market, span)
+    """Trade each symbol with ``act``, which is shown what the environment would show."""
+    lineup = interface.settings.lineup(market, span)
+    features = interface.features(lineup)
 
     def decide(step: int, accounts: Singles) -> Singles:
-        observations = features.inputs(np.array([span.start + step]), interface.scaler.accounts(accounts))
-        return to_shares(act(observations[0]))[None]
+        observations = features.inputs(lineup.coming_rows[step], interface.scaler.accounts(accounts))
+        return to_shares(np.array([act(one) for one in observations]))
 
-    return interface.trade(market, span, decide, features.forecasts, engine, progress)
+    return interface.trade(lineup, decide, features.forecasts, engine, progress)
 
 
 def _remembered_bars(policy: Any) -> list[SeenBars]:
@@ -145,7 +147,8 @@ def _acting_of(policy: Any) -> Callable[[Singles], Singles]:
                 if hasattr(policy, "predict")
                 else policy(observation)
             )
-            action = np.asarray(given, np.float32)
+            is_discrete = np.ndim(given) == 0 and np.asarray(given).dtype.kind in "iu"
+            action = stances(given) if is_discrete else np.asarray(given, np.float32)
             if action.shape != (ACTION_SIZE,):
                 raise TradesimError(f"it must return {ACTION_SIZE} numbers, not shape {action.shape}.")
         return action

@@ -3,8 +3,6 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from tradesim.base.errors import TradesimError
-from tradesim.engines.batch import Engine, run_policy
 from tradesim.evidence.backtest import Backtest, ModelUsed
 from tradesim.features.windows import first_tradable_bar
 from tradesim.jobs.context import Context
@@ -14,6 +12,8 @@ from tradesim.jobs.traders.findings import finding
 from tradesim.jobs.traders.records import backtest_of
 from tradesim.market.spans import shortfalls, span_to_test, warmed_up
 from tradesim.training.interface import Interface, Tested
+
+_NOTED_SYMBOLS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,17 +50,10 @@ class PolicyTest:
         if span.start > self.asked.start:
             notes = [*notes, f"The first {span.start - self.asked.start} bars only warmed the indicators up."]
         notes = [*notes, *shortfalls(market, self.asked, context.start, context.end)]
-        notes += [*conduct_notes(market, span, played, rules), *feature_notes(interface, market, span)]
+        lineup = interface.settings.lineup(market, span)
+        notes += conduct_notes(lineup, played, rules)
+        notes += dict.fromkeys(
+            note for part in lineup.parts[:_NOTED_SYMBOLS] for note in feature_notes(interface, *part)
+        )
         test = backtest_of(market, span, played.run, name, self.engine_name, {**parameters, **limits}, notes, used)
-        return replace(test, finding=finding(interface, market, span, played, bars))
-
-
-def find_engine(name: str) -> Engine:
-    """Return the engine that ``--engine`` names."""
-    if name == "batch":
-        return run_policy
-    if name != "backtrader":
-        raise TradesimError(f"Unknown engine {name!r}. Choose from: backtrader, batch.")
-    from tradesim.strategies.adapter import run_agent
-
-    return run_agent
+        return replace(test, finding=finding(interface, lineup, played, bars))

@@ -6,8 +6,12 @@ from types import FunctionType
 
 import numpy as np
 
+from tradesim.account.actions import ActionRules
 from tradesim.account.run import Run
+from tradesim.base.errors import TradesimError
 from tradesim.base.text import counted
+from tradesim.data.bars import format_time
+from tradesim.engines.batch import Engine, run_policy
 from tradesim.evidence.assess import assess
 from tradesim.evidence.backtest import Backtest, Candles, ModelUsed
 from tradesim.evidence.by_symbol import symbol_results
@@ -78,3 +82,21 @@ def _spelled(value: object) -> object:
 def training_notes(market: Market, training: range, tested: range) -> list[str]:
     """Return the notes on the training bars that the tested ones do not repeat."""
     return [f"In training: {note}" for note in market.notes(training) if note not in market.notes(tested)]
+
+
+def halt_notes(run: Run, rules: ActionRules, trader: str) -> list[str]:
+    if not run.halted_time:
+        return []
+    since = format_time(run.halted_time)[:16]
+    return [f"The {trader} passed its drawdown limit of {rules.max_drawdown_pct:g}%, and stayed flat from {since} on."]
+
+
+def find_engine(name: str) -> Engine:
+    """Return the engine that ``--engine`` names."""
+    if name == "batch":
+        return run_policy
+    if name != "backtrader":
+        raise TradesimError(f"Unknown engine {name!r}. Choose from: backtrader, batch.")
+    from tradesim.strategies.adapter import run_agent
+
+    return run_agent

@@ -2,19 +2,19 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from tradesim.account.run import Run
-from tradesim.base.errors import TradesimError
+from tradesim.base.errors import LookAhead, TradesimError
 from tradesim.base.progress import Progress
 from tradesim.evidence.backtest import Backtest
-from tradesim.evidence.studies.statistics import score_of
 from tradesim.evidence.studies.tuning import trial_sketch
 from tradesim.features.windows import first_tradable_bar
 from tradesim.jobs.context import Context
-from tradesim.jobs.ranges import Between, Space, Values, Vary
+from tradesim.jobs.objectives import Objective
+from tradesim.jobs.ranges import MAX_COMBINATIONS, Between, Space, Values, Vary
 from tradesim.jobs.workers.executors import JobResult
 from tradesim.market.market import Market
 
@@ -26,17 +26,15 @@ class TrialBars(NamedTuple):
     training: range
     validation: range
 
-    def scored(self, fitted: JobResult, run: Run, early_score: float | None) -> JobResult:
-        """Return a trial with the sketch of its positions, and its score unless ``run`` was only the early one."""
-        is_pruned = fitted.values.get("is_pruned", False)
-        scores = {"early_score": early_score, "score": None if is_pruned else score_of(run)}
-        sketch = trial_sketch(self.market, self.validation, run)
-        return replace(fitted, values=fitted.values | scores, arrays=fitted.arrays | sketch)
 
-
-def has_score(run: Run, fitted: JobResult) -> bool:
-    """Tell whether a run earned the score that its job found, but for another processor's rounding."""
-    return math.isclose(score_of(run), fitted.values["score"], rel_tol=1e-4, abs_tol=1e-9)
+def attempt[Outcome](work: Callable[[], Outcome]) -> Outcome | TradesimError:
+    """Return what ``work`` gives, or the error with which it refuses. Reading the future ends the whole study."""
+    try:
+        return work()
+    except LookAhead:
+        raise
+    except TradesimError as error:
+        return error
 
 
 class Trader(ABC):
@@ -47,6 +45,9 @@ class Trader(ABC):
     learns = True
     """Whether fitting trains it. Otherwise fitting only picks among values."""
     usual_training_bars = 500_000
+    most_cells, cells_a_job = MAX_COMBINATIONS, 1
+    """Of a whole grid."""
+    objective = Objective()
 
     @property
     @abstractmethod
@@ -95,7 +96,7 @@ class Trader(ABC):
     def check_device(self, progress: Progress, *, on_cluster: bool) -> None:  # noqa: B027 (most need none)
         """Refuse a device that no job could use."""
 
-    def check_training(self, span: range) -> None:  # noqa: B027 (most have no such limit)
+    def check_training(self, market: Market, span: range) -> None:  # noqa: B027 (most have no such limit)
         """Refuse a training that would not fit in memory."""
 
     @abstractmethod
@@ -111,11 +112,38 @@ class Trader(ABC):
     def trial(self, bars: TrialBars, values: Values, seed: int, least: float | None, progress: Progress) -> JobResult:
         """Fit and score one set of values. It may be pruned, with no score, if its early one is under ``least``."""
         fitted = self.fit(bars.market, bars.training, [values], seed, progress)
-        return bars.scored(fitted, self.trade(bars.market, bars.validation, fitted, seed), None)
+        return self.scored(bars, fitted, self.trade(bars.market, bars.validation, fitted, seed), None)
+
+    def scored(self, bars: TrialBars, fitted: JobResult, run: Run, early_score: float | None) -> JobResult:
+        """Return a trial with the sketch of its positions, and its score unless ``run`` was only the early one."""
+        is_pruned = fitted.values.get("is_pruned", False)
+        scores = {"early_score": early_score, "score": None if is_pruned else self.objective(run)}
+        sketch = trial_sketch(bars.market, bars.validation, run)
+        return replace(fitted, values=fitted.values | scores, arrays=fitted.arrays | sketch)
+
+    def has_score(self, run: Run, score: float) -> bool:
+        """Tell whether a run earned the score that its job found, but for another processor's rounding."""
+        return math.isclose(self.objective(run), score, rel_tol=1e-4, abs_tol=1e-9)
+
+    def run_cell(self, bars: TrialBars, values: Values, seed: int, progress: Progress) -> Run:
+        """Fit one set of values, and trade the validation bars."""
+        fitted = (
+            self.fit(bars.market, bars.training, [values], seed, progress)
+            if self.learns
+            else JobResult({"chosen": values})
+        )
+        return self.trade(bars.market, bars.validation, fitted, seed)
+
+    def sweep[Measure](
+        self, bars: TrialBars, cells: Sequence[Values], seed: int, measure: Callable[[Run], Measure], progress: Progress
+    ) -> Iterator[Measure | TradesimError]:
+        """Yield the measure of each cell's run, or why there is none."""
+        for values in cells:
+            yield attempt(lambda: measure(self.run_cell(bars, values, seed, progress)))  # noqa: B023 (called at once)
 
     def repeats(self, market: Market, span: range, fitted: JobResult, seed: int) -> bool:
         """Tell whether a job's pick still earns its score. Code may read files, of which a job's id knows nothing."""
         try:
-            return has_score(self.trade(market, span, fitted, seed), fitted)
+            return self.has_score(self.trade(market, span, fitted, seed), fitted.values["score"])
         except TradesimError:
             return False

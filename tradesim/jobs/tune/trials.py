@@ -26,6 +26,10 @@ _SPOT_CHECKS = 3
 """How many stored trials are run again besides the best, since a change may spare that one."""
 
 
+def every_trial_failed(first: Trial) -> TradesimError:
+    return TradesimError(f"Every trial failed. The first, with {assignments(first.values)}: {first.failure}")
+
+
 @dataclass(eq=False)
 class Searched:
     """The trials of a search so far."""
@@ -45,8 +49,7 @@ class Searched:
     @property
     def best(self) -> tuple[Trial, JobResult]:
         if self.leader is None:
-            first = self.trials[0]
-            raise TradesimError(f"Every trial failed. The first, with {assignments(first.values)}: {first.failure}")
+            raise every_trial_failed(self.trials[0])
         return self.leader
 
 
@@ -64,7 +67,13 @@ class TrialRunner:
     def _setup_id(self) -> str:
         """Return an id of all but the ranges, so that two tunings share a trial that both happen to make."""
         seed = self.seed if self.trader.is_random else None
-        facts = (self.bars.training, self.bars.validation, seed, *self.trader.identity())
+        facts = (
+            self.bars.training,
+            self.bars.validation,
+            seed,
+            *self.trader.identity(),
+            self.trader.objective.identity,
+        )
         return job_id("trial", self.bars.market, self.bars.validation.stop, *facts)
 
     def search(self, trials: int, batch: int, prune: bool) -> Searched:
@@ -93,7 +102,11 @@ class TrialRunner:
         least = median(early) if prune and len(early) >= _FEWEST_TO_PRUNE_BY else None
         work = partial(self.trader.trial, self.bars)
         jobs = [
-            Job(f"{self.trader.name} trial {number}", self._id(values, least), partial(work, values, self.seed, least))
+            Job(
+                f"{self.trader.name} trial {number}",
+                self.job_id(values, least),
+                partial(work, values, self.seed, least),
+            )
             for number, values in enumerate(proposed, before + 1)
         ]
         stored = stored_outcomes(jobs if reuse else [], self.workspace, self.bars.market)
@@ -115,7 +128,7 @@ class TrialRunner:
                 done.reused.append((trial, job))
         return done.trials[before:]
 
-    def _id(self, *facts: object) -> str:
+    def job_id(self, *facts: object) -> str:
         return f"trial-{hashlib.sha256(repr((self._setup_id, *facts)).encode()).hexdigest()[:12]}"
 
     def _still_hold(self, done: Searched) -> bool:
@@ -126,15 +139,15 @@ class TrialRunner:
         return all(self.trader.repeats(self.bars.market, self.bars.validation, one, self.seed) for one in outcomes)
 
     def record(
-        self, log: TrialLog, done: Searched, best_run: Run | None = None, picked: dict[str, str] | None = None
+        self, log: TrialLog, done: Searched, best: tuple[Trial, Run] | None = None, picked: dict[str, str] | None = None
     ) -> TrialRecord:
         """Add the trials to the workspace's record, with the run that the verdict is on and the values picked."""
         bars, sketches = self.bars.market.bars, list(done.sketches)
         labels = [repr((self.trader.name, trial.values)) for trial in done.trials]
-        if best_run:
+        if best:
             sketch, place = (
-                trial_sketch(self.bars.market, self.bars.validation, best_run)[SKETCH],
-                done.best[0].number - 1,
+                trial_sketch(self.bars.market, self.bars.validation, best[1])[SKETCH],
+                done.trials.index(best[0]),
             )
             if sketches[place] is None:
                 sketches[place] = sketch

@@ -13,8 +13,9 @@ from tradesim.data.bars import format_time
 from tradesim.evidence.assess import assess
 from tradesim.evidence.studies.walk_forward import FoldDates, FoldTest, SeedWalk, WalkForward
 from tradesim.jobs.context import Context, Data, Options
+from tradesim.jobs.objectives import Objective
 from tradesim.jobs.ranges import Values, Vary, grid, read_space
-from tradesim.jobs.traders import find_trader
+from tradesim.jobs.traders import Strategy, find_trader
 from tradesim.jobs.traders.records import backtest_of, training_notes
 from tradesim.jobs.traders.trader import Trader
 from tradesim.jobs.walk_forward import folds as folding
@@ -39,7 +40,7 @@ def walk_forward(
     data: Data = None,
     agent: AgentName | None = None,
     *,
-    strategy: str | type[Any] | None = None,
+    strategy: Strategy | None = None,
     learner: Callable[..., Any] | None = None,
     folds: int | None = None,
     test_bars: int | None = None,
@@ -47,6 +48,7 @@ def walk_forward(
     gap_bars: int = folding.DEFAULT_GAP_BARS,
     anchored: bool = False,
     vary: Vary | None = None,
+    objective: str | Callable[..., float] | None = None,
     seeds: int | None = None,
     jobs: int = 1,
     cluster: str | None = None,
@@ -64,12 +66,17 @@ def walk_forward(
     context, executor = Context.of(data, options), find_executor(jobs, cluster)
     market, folder, progress = context.market, context.workspace, context.progress
     trader = find_trader(context, agent, strategy, learner)
-    if trader.learns and vary:
+    trader.objective = Objective.of(objective)
+    if trader.learns and (vary or objective):
         raise TradesimError("--vary picks a strategy's parameters. To search an agent's settings, use tradesim tune.")
     space = read_space(vary or {}, context.settings)
     trader.check_device(progress, on_cluster=cluster is not None)
     trader.check(space)
-    candidates, numbers, notes = grid(space), context.seeds(DEFAULT_SEEDS if seeds is None else seeds), []
+    candidates, numbers, notes = (
+        grid(space, trader.most_cells),
+        context.seeds(DEFAULT_SEEDS if seeds is None else seeds),
+        [],
+    )
     if not trader.is_random:
         numbers = numbers[:1]
         if seeds not in (None, 1):
@@ -85,7 +92,7 @@ def walk_forward(
             market, tests, trader.first_bar(), trader.usual_training_bars, train_bars, gap_bars, anchored
         )
         market.check(range(plan[0].training.start, span.stop))
-        trader.check_training(plan[-1].training)
+        trader.check_training(market, plan[-1].training)
         planned = _jobs(market, trader, plan, candidates, numbers)
         are_sound = partial(_still_chosen, market, trader, planned)
         outcomes, failures = run_study(list(planned.values()), executor, folder, market, progress, are_sound)
@@ -126,7 +133,7 @@ def walk_forward(
 def _jobs(
     market: Market, trader: Trader, plan: Sequence[Fold], candidates: Sequence[Values], numbers: range
 ) -> dict[tuple[int, Fold], Job]:
-    facts, jobs = trader.identity(), {}
+    facts, jobs = [*trader.identity(), trader.objective.identity], {}
     for fold in plan:
         past, training = market.before(fold.training.stop), fold.training
         fold_id = job_id("fold", past, training.stop, training.start, candidates, *facts)
@@ -202,7 +209,7 @@ def _failure_notes(numbers: range, walks: Sequence[SeedWalk]) -> list[str]:
     if ruined := sum(test.sat_out == _RUINED for test in walks[0].folds):
         notes.append(f"The account was ruined, and had no money for the last {counted(ruined, 'fold')}.")
     if halted := walks[0].run.halted_time:
-        notes.append(f"The agent passed its drawdown limit, and stayed flat from {format_time(halted)[:16]} on.")
+        notes.append(f"The trader passed its drawdown limit, and stayed flat from {format_time(halted)[:16]} on.")
     return notes
 
 

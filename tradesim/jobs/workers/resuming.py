@@ -96,11 +96,17 @@ def stored_outcomes(jobs: Sequence[Job], workspace: Workspace, market: Market) -
 
 
 def run_and_store(
-    jobs: Sequence[Job], executor: Executor, workspace: Workspace, market: Market, progress: Progress
+    jobs: Sequence[Job],
+    executor: Executor,
+    workspace: Workspace,
+    market: Market,
+    progress: Progress,
+    *,
+    stores: bool = True,
 ) -> Results:
     """Run jobs, and store their results. A failure is not stored, so the same study tries that job again."""
     for job, outcome in executor.run(jobs, progress):
-        if isinstance(outcome, JobResult) and outcome.held is None:
+        if stores and isinstance(outcome, JobResult) and outcome.held is None:
             job_shelf(workspace).add(market.name, job.id, JobCard(name=job.name, values=outcome.values), outcome.arrays)
         elif isinstance(outcome, Failure) and outcome.reads_the_future:
             raise LookAhead(outcome.cause)

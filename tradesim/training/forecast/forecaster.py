@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -66,20 +66,28 @@ def from_outlook(seen: Any) -> Any:
     return seen / (1.000001 - abs(seen) / _OUTLOOK_LIMIT)
 
 
-def fit_forecaster(
-    features: Features,
-    bars: range,
-    moves: Floats,
-    usual: Flags,
-    names: Sequence[str],
-    own_features: int,
-    bar_seconds: int | None,
-) -> Forecaster:
-    """Fit the ``moves`` of ``bars`` to scaled ``features``, of which the last ``own_features`` are the user's.
+class Lesson(NamedTuple):
+    """One symbol's bars to learn from."""
 
-    Strengths are measured on the ``usual`` bars, whose moves can be traded.
+    features: Features
+    """Scaled."""
+    bars: range
+    time: Ints
+    moves: Floats
+    usual: Flags
+    """The bars whose moves can be traded. Strengths are measured on those."""
+
+
+def fit_forecaster(
+    lessons: Sequence[Lesson], names: Sequence[str], own_features: int, bar_seconds: int | None
+) -> Forecaster:
+    """Fit one forecast to all the symbols' moves. The last ``own_features`` of the features are the user's.
+
     ``bar_seconds`` is None if the time's waves do not tell the hour and the weekday.
     """
+    features, times = lessons[0].features, np.concatenate([one.time for one in lessons])
+    by_time = np.argsort(times, stable=True)
+    moves, usual = (np.concatenate(each)[by_time] for each in zip(*(one[3:] for one in lessons), strict=True))
     width = len(names)
     # Of older bars, only what a bar does not carry forward by itself: its move, and whatever the user brought.
     older = [
@@ -88,18 +96,23 @@ def fit_forecaster(
     older = older[:_MOST_OLDER_INPUTS]
     time = features.window_bars * width + np.arange(TIME_SIZE)
     columns = np.array([*range(width), *(lag * width + column for lag, column in older), *time])
-    inputs = np.concatenate([features.inputs(chunk)[:, columns] for chunk in _chunks(bars)])
+    inputs = np.concatenate([one.features.inputs(chunk)[:, columns] for one in lessons for chunk in _chunks(one.bars)])[
+        by_time
+    ]
 
     gates = make_gates(inputs, names, bar_seconds or 0, has_clock=bar_seconds is not None)
-    steps = np.concatenate([inputs[rows] @ gates.directions > gates.thresholds for rows in _chunks(range(len(bars)))])
-    signals = np.hstack([np.ones((len(bars), 1), np.float32), inputs[:, :-TIME_SIZE]])
+    steps = np.concatenate([inputs[rows] @ gates.directions > gates.thresholds for rows in _chunks(range(len(moves)))])
+    signals = np.hstack([np.ones((len(moves), 1), np.float32), inputs[:, :-TIME_SIZE]])
     priors = np.r_[_DRIFT_SHARE, [_NEWEST_SHARE / width] * width, [_OLDER_SHARE / max(len(older), 1)] * len(older)]
-    selection = Selection(signals, steps, moves, gates, priors)
+    selection = Selection(signals, steps, moves, times[by_time], gates, priors)
     effects = selection.effects()
 
     present = np.array([effect.weights[-1] for effect in effects])
     parts = np.stack([selection.fitted(np.broadcast_to(now, effects[0].weights.shape)) for now in present], axis=1)
-    weights = np.hstack([_looking_ahead(present, parts, steps, gates, horizon) for horizon in HORIZON_BARS])
+    by_symbol = np.argsort(by_time)
+    weights = np.hstack(
+        [_looking_ahead(present, parts[by_symbol], steps[by_symbol], gates, horizon) for horizon in HORIZON_BARS]
+    )
     with_time = np.vstack([weights[1:], np.zeros((TIME_SIZE, weights.shape[1]))], dtype=np.float32)
     signal_names = ["", *names, *(f"{names[column]}, {lag + 1} bars back" for lag, column in older)]
     terms = [_term(effect, part, usual, signal_names, gates) for effect, part in zip(effects, parts.T, strict=True)]

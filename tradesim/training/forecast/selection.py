@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tradesim.base.arrays import Flags, Floats, Singles
+from tradesim.base.arrays import Flags, Floats, Ints, Singles
 from tradesim.training.forecast.terms import Gates
 
 _ERAS = 8
@@ -24,6 +24,7 @@ _WORTH_KEEPING = 0.3
 _LARGEST_SURPRISE = 4.0
 _CELL_PRIOR_BARS = 200
 _CHUNK_ROWS = 4_096
+_SAMPLED_TIMES, _OVERLAP_DOUBT, _LEAST_OVERLAP = 8_000, 0.01, 0.5
 
 
 def _lives() -> tuple[Floats, Floats, Floats]:
@@ -54,9 +55,14 @@ class Effect(NamedTuple):
 
 
 class Selection:
-    """Fits effects to ``moves``, in units of volatility, from ``signals`` and the ``steps`` of ``gates``."""
+    """Fits effects to ``moves``, in units of volatility, from ``signals`` and the ``steps`` of ``gates``.
 
-    def __init__(self, signals: Singles, steps: Flags, moves: Floats, gates: Gates, signal_priors: Floats) -> None:
+    Rows are in the order of their ``times``, which the symbols of a basket share.
+    """
+
+    def __init__(
+        self, signals: Singles, steps: Flags, moves: Floats, times: Ints, gates: Gates, signal_priors: Floats
+    ) -> None:
         self._signals, self._steps, self._gates = signals, steps, gates
         borders = np.linspace(0, len(moves), _ERAS + 1).astype(int).tolist()
         self._chunks = [
@@ -70,7 +76,7 @@ class Selection:
         self._information = self._totals(self._precision, squared=True) + 1e-6
         # A term that meets the wildest bars is less sure than its information says.
         noise = self._totals((self._precision * self._moves) ** 2, squared=True)
-        self._noise = np.maximum(noise, 0.8 * self._information) + 1
+        self._noise = np.maximum(noise, 0.8 * self._information) * self._overlap(times) + 1
         priors = _LIFE_PRIORS[:, None, None] * signal_priors[:, None] * gates.priors / signal_priors.sum()
         self._log_priors = np.log(priors).astype(np.float32)
 
@@ -137,6 +143,30 @@ class Selection:
             totals[era] += (self._signals[rows] ** power * per_row[rows]).T @ self._steps[rows].astype(np.float32)
         by_gate = totals @ (self._gates.squares if squared else self._gates.sums)
         return np.tensordot(_LIVES**power, by_gate, 1).astype(np.float32)
+
+    def _overlap(self, times: Ints) -> Singles | float:
+        """Return how many times noisier each term is because symbols move together: (signals, gates).
+
+        It is the square of a term's sum over the symbols at one time, against the sum of its squares.
+        """
+        firsts = np.flatnonzero(np.diff(times, prepend=times[0] - 1))
+        if len(firsts) == len(times):
+            return 1.0
+        ends, sums = np.r_[firsts[1:], len(times)], self._gates.sums.astype(np.float32)
+        surprises = (self._precision * self._moves).astype(np.float32)[:, None]
+        together, apart = np.zeros((2, self._signals.shape[1], sums.shape[1]), np.float32)
+        sampled = np.random.default_rng(0).permutation(len(firsts))[:_SAMPLED_TIMES]
+        for some in np.array_split(sampled, -(-len(sampled) // 100)):
+            rows = np.concatenate([np.arange(firsts[one], ends[one]) for one in some])
+            scores, gates = self._signals[rows] * surprises[rows], self._steps[rows].astype(np.float32) @ sums
+            apart += (scores**2).T @ gates**2
+            for first, end in pairwise(np.r_[0, np.cumsum(ends[some] - firsts[some])].tolist()):
+                together += np.square(scores[first:end].T @ gates[first:end])
+        # A gate that was seldom open in the sample gets the usual overlap of its signal.
+        doubt = _OVERLAP_DOUBT * apart[:, :1] + 1e-9
+        usual = (together[:, :1] + 1e-9) / (apart[:, :1] + 1e-9)
+        overlap: Singles = ((together + doubt * usual) / (apart + doubt)).clip(min=_LEAST_OVERLAP)
+        return overlap
 
     def _variances(self, moves: Floats) -> Floats:
         """Return each bar's expected squared move. Quiet bars show an effect best, and so count the most."""

@@ -63,7 +63,7 @@ def market_known_to(market: Market, count: int, stretch: float) -> Market:
         title: np.r_[column[:count], column[known] + stretch * (column[known] - column[count:])]
         for title, column in bars.extra.items()
     }
-    return replace(market, bars=replace(bars, **prices, volume=volume, extra=extra), tape=tape, fine=fine)
+    return replace(market, bars=replace(bars, **prices, volume=volume, extra=extra), tape=tape, fine=fine, peers=None)
 
 
 @dataclass(frozen=True)

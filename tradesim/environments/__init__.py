@@ -10,28 +10,28 @@ from weakref import WeakKeyDictionary
 
 import gymnasium
 import numpy as np
-from gymnasium.spaces import Box
+from gymnasium.spaces import Box, Discrete
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from tradesim.account.actions import ACTION_SIZE
-from tradesim.account.books import open_book
+from tradesim.account.episodes import MONEY, OUTCOME_SIZE, REWARD, Scene, show, step_episodes
 from tradesim.account.observation import ACCOUNT_SIZE
-from tradesim.account.stepping import observe_all, step_all
 from tradesim.base.arrays import Flags, Floats, Singles
 from tradesim.base.errors import TradesimError
 from tradesim.base.jit import bind
 from tradesim.engines.batch import check_actions
 from tradesim.features.windows import first_tradable_bar
-from tradesim.market.market import Market, check_single
+from tradesim.market.market import Market
 from tradesim.market.spans import Moment, training_span, warmed_up
-from tradesim.training.interface import Interface, fit_interface, to_shares
-from tradesim.training.outside import SEEN_BARS, SeenBars, interface_digest
+from tradesim.training.interface import Interface, fit_interface
+from tradesim.training.outside import SEEN_BARS, STANCES, SeenBars, interface_digest, stances
 from tradesim.training.rewards import Rewards
 from tradesim.training.scaling import INPUT_LIMIT, market_size
-from tradesim.training.settings import MAX_PASSES, TrainingSettings
+from tradesim.training.settings import MAX_PASSES, SCALE_FREE, TrainingSettings
 from tradesim.workspace.fingerprints import comparable_costs
 
+_ACTION_SHAPE = (ACTION_SIZE,)
 _seen: WeakKeyDictionary[Interface, SeenBars] = WeakKeyDictionary()
 
 
@@ -44,6 +44,8 @@ class TradingVectorEnv(VectorEnv[Singles, Singles, Any]):
 
     ``settings`` are an agent's, so they can add features or replace the reward. For an environment on other bars that
     means the same to a policy, pass the first one's ``interface``. ``tradesim.backtest`` gives a policy its report.
+
+    On a basket, each episode trades one of its symbols, so that one policy learns them all.
     """
 
     metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012 (Gymnasium declares it so)
@@ -59,14 +61,13 @@ class TradingVectorEnv(VectorEnv[Singles, Singles, Any]):
         interface: Interface | None = None,
         render_mode: None = None,
     ) -> None:
-        check_single(market)
         if render_mode is not None:
             raise TradesimError(f"The environment draws nothing, so render_mode cannot be {render_mode!r}.")
         if not 1 <= num_envs <= MAX_PASSES:
             raise TradesimError(f"num_envs must be from 1 to {MAX_PASSES:,}, not {num_envs:,}.")
-        inherited = (
-            {name: getattr(interface.settings, name) for name in TrainingSettings.model_fields} if interface else {}
-        )
+        inherited: Mapping[str, object] = SCALE_FREE if market.is_basket else {}
+        if interface:
+            inherited = {name: getattr(interface.settings, name) for name in TrainingSettings.model_fields}
         if interface and set(settings or ()) - {"pass_bars"}:
             raise TradesimError("An interface brings its own settings. Only pass_bars can be changed beside it.")
         chosen = TrainingSettings.chosen({**inherited, **(settings or {})}, "Environment")
@@ -83,19 +84,32 @@ class TradingVectorEnv(VectorEnv[Singles, Singles, Any]):
         for space in (self.single_observation_space, self.observation_space):
             setattr(space, SEEN_BARS, seen)
 
-        self._episode_bars = min(chosen.pass_bars, len(self.span))
-        self._features = self.interface.features(market, self.span)
-        self._rewards = Rewards(market, self.span, self.interface, self._features.forecasts)
-        first_bars = [self.span.start] * num_envs
-        self._book = open_book(market, first_bars, self._episode_bars, self.interface.rules, keep_deals=False)
-        self._accounts = self._book.accounts
-        self._new_account = self._accounts[0].copy()
-        self._vectors = np.empty((num_envs, ACCOUNT_SIZE), np.float32)
+        self._lineup = lineup = chosen.lineup(market, self.span)
+        self._episode_bars = min(chosen.pass_bars, max(map(len, lineup.stretches)))
+        self._starts, rules = lineup.starts(self._episode_bars), self.interface.rules
+        features, scaler = self.interface.features(lineup), self.interface.scaler
+        is_plain = not (self.interface.settings.reward or self.interface.forecaster)
+        self._rewards = None if is_plain else Rewards(lineup, self.interface, features.forecasts)
+        self._book = lineup.open(self._starts[:1].repeat(num_envs), self._episode_bars, rules)
+        self._new_accounts, deposit = lineup.new_accounts(rules), 100.0 * market.terms.deposit
+        self._scene = Scene(
+            features=features.values,
+            times=features.times,
+            first_row=features.first_bar,
+            window_bars=features.window_bars,
+            account_scale=np.stack([scaler.account_mean, scaler.account_spread]),
+            limit=INPUT_LIMIT,
+            bar_risk=100 * float(scaler.bar_risk[0]) / (deposit if rules.risk_pct else 1),
+            deposit=deposit,
+            shares=np.zeros((num_envs, ACTION_SIZE), np.float32),
+            observations=np.zeros(self.observation_space.shape or (), np.float32),
+            outcomes=np.zeros((num_envs, OUTCOME_SIZE)),
+        )
         self._ended = np.ones(num_envs, np.bool_)
 
     @cached_property
-    def _step(self) -> Callable[[Singles], None]:
-        return bind(step_all, self._book, self._vectors, then=(np.empty((self.num_envs, ACTION_SIZE), np.float32),))
+    def _step(self) -> Callable[[], bool]:
+        return bind(step_episodes, self._book, self._scene)
 
     def __getstate__(self) -> dict[str, Any]:
         """Return all but the bound call, which points into this process's memory."""
@@ -121,52 +135,39 @@ class TradingVectorEnv(VectorEnv[Singles, Singles, Any]):
             raise TradesimError(f"reset_mask must be a NumPy array of {self.num_envs} booleans.")
         self._restart(which)
         self._ended = self._ended & ~which
-        return self._observations(), {"equity": self._equity()}
+        return self._scene.observations.copy(), {"equity": self._scene.outcomes[:, MONEY].copy()}
 
     def step(self, actions: Singles) -> tuple[Singles, Floats, Flags, Flags, dict[str, Any]]:
-        shares = np.ascontiguousarray(to_shares(actions))
-        if shares.shape != self.action_space.shape:
-            raise TradesimError(f"Actions must be shaped {self.action_space.shape}, not {shares.shape}.")
-        check_actions(shares)
         restarting = self._ended if self._ended.any() else None
         if restarting is not None:
             self._restart(restarting)  # Only to give them a bar to play, since all accounts step together.
-        before = self._equity()
-        self._step(shares)
+        outcomes = self.play(actions, self._scene.shares.shape)
         if restarting is not None:
             self._restart(restarting)
+        earned, equity, terminated, truncated = outcomes.T
+        self._ended = terminated + truncated > 0
+        return self._scene.observations.copy(), earned.copy(), terminated > 0, truncated > 0, {"equity": equity.copy()}
 
-        accounts, equity = self._accounts, self._equity()
-        terminated = (accounts["ruined_after_bars"] > 0) | (accounts["halted_time"] > 0)
-        truncated = (accounts["bar"] == accounts["end_bar"]) & ~terminated
-        self._ended = terminated | truncated
-        is_plain = not (self.interface.settings.reward or self.interface.forecaster)
-        earned = (equity - before) / self._rewards.bar_risk(before) if is_plain else self._worked_rewards(shares)
-        if restarting is not None:
-            earned[restarting] = 0
-        return self._observations(), earned, terminated, truncated, {"equity": equity}
-
-    def _worked_rewards(self, actions: Singles) -> Floats:
-        """Return the user's own rewards, or the expected ones."""
-        each, bars_done = np.arange(self.num_envs), self._accounts["bar"] - self._accounts["first_bar"]
-        before, after = self._book.history[each, (bars_done - 1).clip(min=0)], self._book.history[each, bars_done]
-        return self._rewards.of(np.maximum(self._accounts["bar"] - 1, self.span.start), before, actions, after).net
+    def play(self, actions: Singles, shape: tuple[int, ...]) -> Floats:
+        """Play a bar with actions that must have ``shape``, and return the outcomes, which the next bar overwrites."""
+        scene = self._scene
+        if (given := actions.shape if type(actions) is np.ndarray else np.shape(actions)) != shape:
+            raise TradesimError(f"Actions must be shaped {shape}, not {given}.")
+        scene.shares[:] = actions
+        if not self._step():
+            check_actions(scene.shares)
+        if self._rewards:  # The user's own, or the expected ones.
+            accounts, each = self._book.accounts, np.arange(self.num_envs)
+            before, after = (self._book.history[each, accounts["bar"] - accounts["first_bar"] - ago] for ago in (1, 0))
+            rows = accounts["bar"] + accounts["offset"] - 1
+            scene.outcomes[:, REWARD] = self._rewards.of(rows, before, scene.shares, after).net
+        return scene.outcomes
 
     def _restart(self, which: Flags) -> None:
-        spare_bars = len(self.span) - self._episode_bars
-        first_bars = self.span.start + self.np_random.integers(spare_bars + 1, size=which.sum())
-        accounts = self._accounts
-        accounts[which] = self._new_account
-        accounts["first_bar"][which] = accounts["bar"][which] = first_bars
-        accounts["end_bar"][which] = first_bars + self._episode_bars
-        observe_all(self._book, self._vectors)
-
-    def _equity(self) -> Floats:
-        equity: Floats = self._accounts["equity"] / 100
-        return equity
-
-    def _observations(self) -> Singles:
-        return self._features.inputs(self._accounts["bar"], self.interface.scaler.accounts(self._vectors))
+        rows = self._starts[self.np_random.integers(len(self._starts), size=which.sum())]
+        self._book.accounts[which] = self._lineup.place(self._new_accounts, rows, self._episode_bars)
+        self._scene.outcomes[which] = 0
+        show(self._book, self._scene)
 
 
 class TradingEnv(gymnasium.Env[Singles, Singles]):
@@ -177,16 +178,32 @@ class TradingEnv(gymnasium.Env[Singles, Singles]):
         self.interface, self.span = self._vector.interface, self._vector.span
         self.observation_space = self._vector.single_observation_space
         self.action_space = self._vector.single_action_space
+        self._has_ended = True
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Singles, dict[str, Any]]:
         super().reset(seed=seed)
-        self._vector.np_random = self.np_random
+        self._vector.np_random, self._has_ended = self.np_random, False
         observations, info = self._vector.reset()
         return observations[0], {"equity": float(info["equity"][0])}
 
     def step(self, action: Singles) -> tuple[Singles, float, bool, bool, dict[str, Any]]:
-        observations, earned, terminated, truncated, info = self._vector.step(np.asarray(action)[None])
-        equity = {"equity": float(info["equity"][0])}
-        return observations[0], float(earned[0]), bool(terminated[0]), bool(truncated[0]), equity
+        if self._has_ended:  # As the vector does.
+            observation, info = self.reset()
+            return observation, 0.0, False, False, info
+        vector = self._vector
+        ((reward, equity, terminated, truncated),) = vector.play(action, _ACTION_SHAPE).tolist()
+        self._has_ended = terminated + truncated > 0
+        return vector._scene.observations.flatten(), reward, terminated > 0, truncated > 0, {"equity": equity}
+
+
+class DiscreteActions(gymnasium.ActionWrapper[Singles, np.int64, Singles]):
+    """A ``TradingEnv`` for learners such as DQN: 0 is flat, 1 long and 2 short, at the largest position."""
+
+    def __init__(self, env: TradingEnv) -> None:
+        super().__init__(env)
+        self.action_space = Discrete(len(STANCES))
+
+    def action(self, action: np.int64) -> Singles:
+        return stances(action)

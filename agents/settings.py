@@ -76,6 +76,9 @@ FORECASTING: dict[str, object] = {
 """What the default recipes of all built-in agents have in common."""
 
 DEFAULT = FORECASTING | {
+    "rounds": 4,
+    "round_updates": 200,
+    "averaging_updates": 100,
     "discount": 0.85,
     "caution": 0,
     "move_forecast": 0,

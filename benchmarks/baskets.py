@@ -1,29 +1,38 @@
-"""Strategies on baskets: speed, the luck test's false alarms, and momentum on the futures.
+"""Baskets: speed, the luck test's false alarms, momentum on the futures, and one agent across faint markets.
 
-    python benchmarks/baskets.py [speed] [calibration] [momentum]
+    python benchmarks/baskets.py [speed] [calibration] [momentum] [learning] [training]
 
-``momentum`` needs TRADESIM_TEST_DATA to name a folder with baskets/futures and baskets/futures.toml.
+``momentum`` and ``training`` need TRADESIM_TEST_DATA to name a folder with baskets/futures, baskets/futures.toml and
+baskets/coins.
 """
 
 import os
 import runpy
 import sys
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import backtrader as bt
 import numpy as np
 import pandas as pd
-from measuring import best_seconds, verdict
+from exams import Exam
+from measuring import best_seconds, command, verdict
 
 import tradesim
-from support.strategies import BuyAndHold, MovingAverageCross, RsiReversal
+from tradesim.agents import find_agent
 from tradesim.engines.cerebro import run_strategy
 from tradesim.evidence.assess import assess
 from tradesim.market.basket import build_basket
+from tradesim.training.devices import CPU
+from tradesim.training.trainer import train_policy
 
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
 from support.baskets import tables  # noqa: E402
+from support.strategies import BuyAndHold, MovingAverageCross, RsiReversal  # noqa: E402
 
 FREE = {"spread": 0, "swap": (0, 0), "deposit": 10_000_000}
 MARKETS = 200
@@ -78,6 +87,43 @@ def momentum():
         print(f"{year} to 2009: Sharpe ratio {sharpe:.2f}  {verdict(abs(sharpe - published) <= 0.15, published)}")
 
 
+def faint_basket(rule, seed, symbols=8):
+    """Return exams of 12,000 training bars that share a rule, and their basket."""
+    exams = [Exam.faint(rule, 1_000 * seed + place, 12_000, 6_000) for place in range(symbols)]
+    members = [
+        replace(one.market, symbol=one.market.symbol.model_copy(update={"name": f"S{place}"})).funded(100_000)
+        for place, one in enumerate(exams)
+    ]
+    return exams, build_basket(members)
+
+
+def faint_score(agent, rule, seed):
+    """Return the symbols' expected Sharpe ratios together, over their oracles'."""
+    exams, market = faint_basket(rule, seed)
+    kind = find_agent(agent)
+    policy = train_policy(market, exams[0].training, kind, kind.settings("default", {"max_drawdown": None}), seed, CPU)
+    run = policy.test(market, exams[0].test).run
+    positions = run.by_symbol.lots.T / np.r_[run.deals.deposit, run.equity[:-1]]
+    return sum(map(Exam.sharpe, exams, positions, strict=False)) / sum(one.oracle_sharpe for one in exams)
+
+
+def learning():
+    cases = list(product(("bac", "smac"), ("slow reversal", "slow trend", "conditional")))
+    with ProcessPoolExecutor(2) as pool:
+        running = [[pool.submit(faint_score, *case, seed) for seed in (1, 2, 3)] for case in cases]
+        for case, futures in zip(cases, running, strict=True):
+            scores = [future.result() for future in futures]
+            print(*case, *(f"{score:.2f}" for score in scores), verdict(np.median(scores) >= 0.8, 0.8), flush=True)
+
+
+def training():
+    coins = Path(os.environ["TRADESIM_TEST_DATA"], "baskets", "coins")
+    with tempfile.TemporaryDirectory() as folder:
+        cost = command("train", "--agent", "smac", "--data", coins, "--workspace", folder)
+    is_met = cost.seconds <= 180 and cost.megabytes <= 2_000
+    print(f"SMAC on the coins: {cost.seconds:.0f} s, {cost.megabytes:,.0f} MB  {verdict(is_met, '3 minutes, 2 GB')}")
+
+
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ("speed", "calibration", "momentum"):
+    for name in sys.argv[1:] or ("speed", "calibration", "momentum", "learning", "training"):
         globals()[name]()

@@ -45,6 +45,14 @@ class View:
         titles = pd.MultiIndex.from_product([names, [one.symbol.name for one in market.members]])
         return pd.DataFrame(values.reshape(-1, self.count).T, index, titles)
 
+    @cached_property
+    def last_closes(self) -> Floats:
+        """Return each symbol's latest close, or infinity if it has none yet."""
+        counts = [len(self.market.own_bars(member, range(self.count))) for member in self.market.members]
+        return np.array(
+            [one.bars.close[n - 1] if n else np.inf for one, n in zip(self.market.members, counts, strict=True)]
+        )
+
     def call(self, rule: Callable[..., Any], parameters: dict[str, object]) -> Any:
         """Call a rule with a table of its own, which it may change."""
         token = _viewed.set(self)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tradesim.account.actions import POSITION
+from tradesim.account.actions import POSITION, SIGNAL_SIZE, STOP_POINTS, TAKE_PROFIT_POINTS
 from tradesim.account.lineup import Lineup
 from tradesim.base.arrays import Floats
 from tradesim.base.errors import TradesimError
@@ -87,11 +87,16 @@ class Rule:
                 position = _table(targets.lots, view, "lots") / [one.order_lots for one in symbols]
             if targets.stop is None and targets.take_profit is None:
                 return position[None]
-            levels = [_distances(getattr(targets, name), view, name) for name in ("stop", "take_profit")]
-            points = np.ceil(np.array(levels) / [one.point for one in symbols] - 0.5)
-            # A position waits until its stop is known.
-            position = np.where(np.isnan(points).any(axis=0) & (position != 0), np.nan, position)
-            return np.array([position, *np.nan_to_num(points)])
+            wishes = np.empty((SIGNAL_SIZE, *position.shape))
+            stop, take_profit = (_points(getattr(targets, name), view, name) for name in ("stop", "take_profit"))
+            wishes[POSITION], wishes[STOP_POINTS], wishes[TAKE_PROFIT_POINTS] = (
+                position,
+                np.fmax(stop, 0),
+                np.fmax(take_profit, 0),
+            )
+            if (is_unknown := np.isnan(stop + take_profit)).any():  # A position waits until its stop is known.
+                wishes[POSITION, is_unknown & (position != 0)] = np.nan
+            return wishes
 
 
 def _table(given: Any, view: View, name: str) -> Floats:
@@ -112,19 +117,20 @@ def _table(given: Any, view: View, name: str) -> Floats:
         raise TradesimError(f"its {name} must have a number for {each}, not the shape {values.shape}.")
     if np.isinf(values).any():
         raise TradesimError(f"its {name} is infinite on some bars. Look for a division by zero.")
-    return values.reshape(shape) if values.shape else np.full(shape, values)
+    return values.reshape(shape) if values.shape else np.broadcast_to(values, shape)
 
 
-def _distances(given: Any, view: View, name: str) -> Floats:
+def _points(given: Any, view: View, name: str) -> Floats:
+    """Return distances in points: 0 for none, and NaN where unknown."""
+    point = np.array([member.symbol.point for member in view.market.members])
     if given is None:
-        return np.zeros((view.count, len(view.market.members)))
-    distances, points = _table(given, view, name), [member.symbol.point for member in view.market.members]
-    close = np.asarray(view.table.close).reshape(distances.shape)
-    if (distances < 0).any() or (distances > close / 2).sum() > view.count * len(points) / 2:
+        return 0 * point
+    distances = _table(given, view, name)[: 1 if np.ndim(given) == 0 else None]
+    if (distances < 0).any() or (distances[-1] > view.last_closes / 2).all():
         raise TradesimError(
             f"its {name} must be a distance from the entry, such as 2 * atr(bars): not a price, nor points."
         )
-    return np.where(distances > 0, np.maximum(distances, points), np.nan)
+    return np.where(distances > 0, np.maximum(np.rint(distances / point), 1), np.nan)
 
 
 def signals_of(wishes: list[Floats], lineup: Lineup, *, is_resumed: bool = False) -> Floats:
@@ -142,9 +148,9 @@ def signals_of(wishes: list[Floats], lineup: Lineup, *, is_resumed: bool = False
             recent = np.hstack([np.full((len(wished), missing), np.nan), recent])
         is_repeat = recent[POSITION, 1:] == recent[POSITION, :-1]
         is_repeat[0] &= is_resumed
-        rows = np.r_[lineup.turns[:, place], True] if lineup.market.is_basket else slice(None)
-        signals[rows, place, 1:] = recent[1:, 1:].T
-        signals[rows, place, POSITION] = np.where(is_repeat, np.nan, recent[POSITION, 1:])
+        given = np.flatnonzero(~(is_repeat | np.isnan(recent[POSITION, 1:])))
+        rows = np.flatnonzero(np.r_[lineup.turns[:, place], True])[given] if lineup.market.is_basket else given
+        signals[rows, place] = recent[:, given + 1].T
     return signals
 
 

@@ -18,7 +18,7 @@ from tradesim.engines.batch import Decide, Engine
 from tradesim.features.windows import Features
 from tradesim.market.market import Market
 from tradesim.training.forecast.forecaster import HORIZON_BARS, Forecaster, Lesson, fit_forecaster, outlook
-from tradesim.training.forecast.prospects import expected_costs, moves, usual_spread_bars
+from tradesim.training.forecast.prospects import exact_costs, expected_costs, moves, usual_spread_bars
 from tradesim.training.scaling import Scaler, fit_scaler
 from tradesim.training.settings import TrainingSettings
 
@@ -138,20 +138,17 @@ def fit_interface(market: Market, span: range, settings: TrainingSettings) -> In
     if not settings.forecast:
         return interface
     clock = market.bars.timeframe_seconds if settings.time_inputs == "pairs" else None
-    lessons = [
-        Lesson(
-            interface.scaled_features(*part),
-            part[1],
-            part[0].bars.time[part[1].start : part[1].stop],
-            moves(*part),
-            usual_spread_bars(*part),
-        )
-        for part in settings.lineup(market, span).parts
-    ]
+    lessons = [_lesson(interface, *part) for part in settings.lineup(market, span).parts]
     names = settings.names_of_features(pooled=market.is_basket)
     with threadpool_limits(1, "blas"):  # Or its sums would depend on how many cores a worker has.
         forecaster = fit_forecaster(lessons, names, len(settings.extra_features), clock)
     return replace(interface, forecaster=forecaster)
+
+
+def _lesson(interface: Interface, market: Market, span: range) -> Lesson:
+    costs, time = exact_costs(market, span), market.bars.time[span.start : span.stop]
+    outcomes = moves(market, span), usual_spread_bars(market, span), (costs.buying + costs.selling) / 2
+    return Lesson(interface.scaled_features(market, span), span, time, *outcomes)
 
 
 def to_shares(actions: Singles) -> Singles:

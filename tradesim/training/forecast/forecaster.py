@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -76,6 +76,8 @@ class Lesson(NamedTuple):
     moves: Floats
     usual: Flags
     """The bars whose moves can be traded. Strengths are measured on those."""
+    deal_costs: Floats
+    """Of one deal on each bar, in volatilities."""
 
 
 def fit_forecaster(
@@ -87,7 +89,7 @@ def fit_forecaster(
     """
     features, times = lessons[0].features, np.concatenate([one.time for one in lessons])
     by_time = np.argsort(times, stable=True)
-    moves, usual = (np.concatenate(each)[by_time] for each in zip(*(one[3:] for one in lessons), strict=True))
+    moves, usual, costs = (np.concatenate(each)[by_time] for each in zip(*(one[3:] for one in lessons), strict=True))
     width = len(names)
     # Of older bars, only what a bar does not carry forward by itself: its move, and whatever the user brought.
     older = [
@@ -110,17 +112,35 @@ def fit_forecaster(
     present = np.array([effect.weights[-1] for effect in effects])
     parts = np.stack([selection.fitted(np.broadcast_to(now, effects[0].weights.shape)) for now in present], axis=1)
     by_symbol = np.argsort(by_time)
+    kept = _paying_shares(parts[by_symbol], costs[by_symbol]) if len(lessons) > 1 else np.ones(len(effects))
+    present, found, parts = present * kept[:, None, None], parts, parts * kept
     weights = np.hstack(
         [_looking_ahead(present, parts[by_symbol], steps[by_symbol], gates, horizon) for horizon in HORIZON_BARS]
     )
     with_time = np.vstack([weights[1:], np.zeros((TIME_SIZE, weights.shape[1]))], dtype=np.float32)
     signal_names = ["", *names, *(f"{names[column]}, {lag + 1} bars back" for lag, column in older)]
-    terms = [_term(effect, part, usual, signal_names, gates) for effect, part in zip(effects, parts.T, strict=True)]
+    terms = [_term(effect, part, usual, signal_names, gates) for effect, part in zip(effects, found.T, strict=True)]
+    terms = [
+        term
+        if share or term.has_faded
+        else replace(term, name=f"{term.name}, left out as too quick to pay its costs", correlation=0.0)
+        for term, share in zip(terms, kept, strict=True)
+    ]
     rows = [astuple(term) for term in sorted(terms, key=lambda term: -term.correlation)]
     described = np.frombuffer(json.dumps(rows).encode(), np.uint8)
     full_edge = np.array([_full_edge(float(np.mean(usual * parts.sum(axis=1) ** 2) ** 0.5))], np.float32)
     biases = weights[0].astype(np.float32)
     return Forecaster(columns, gates.directions, gates.thresholds, with_time, biases, full_edge, described)
+
+
+def _paying_shares(parts: Floats, costs: Floats) -> Floats:
+    """Return the share of each effect to keep: none if following it would cost more than it gains.
+
+    A basket has bars enough to prove quick effects that nobody can trade, and those would only stir the positions.
+    """
+    paid, gained = costs[1:] @ np.abs(np.diff(parts, axis=0)), np.sum(parts**2, axis=0)
+    shares: Floats = (3 * (1 - paid / (gained + 1e-30))).clip(0, 1)
+    return shares
 
 
 def _full_edge(usual_forecast: float) -> float:

@@ -19,6 +19,7 @@ from measuring import best_seconds, verdict
 from plain import cerebro_on
 
 import tradesim
+from tradesim.account.lineup import Lineup
 from tradesim.market.spans import dated_span
 from tradesim.strategies.adapter import run_agent
 from tradesim.training.devices import tuned_for
@@ -47,7 +48,7 @@ def plain_way(market, span, policy, sample):
     bars, rows = market.bars, slice(span.start, span.stop)
     columns = {name: getattr(bars, name)[rows] for name in ("open", "high", "low", "close", "volume")}
     frame = pd.DataFrame(columns, index=pd.to_datetime(bars.time[rows], unit="s"))
-    observations = policy.features(market, span).inputs(np.array(span) + 1)
+    observations = policy.features(Lineup(market, span)).inputs(np.array(span) + 1)
 
     def run():
         cerebro = cerebro_on(frame)

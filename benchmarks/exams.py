@@ -8,13 +8,13 @@ import numpy as np
 
 from tradesim.account.actions import ActionRules
 from tradesim.account.lineup import Lineup
-from tradesim.agents.linear import follow_band
 from tradesim.engines.batch import run_policy
 from tradesim.features.volatility import YEAR, volatility
 from tradesim.features.windows import first_tradable_bar
 from tradesim.market.market import Market, build_market
 from tradesim.market.synthetic import plant, synthetic_symbol
 from tradesim.market.terms import Terms
+from tradesim.training.band import follow_band
 
 FIRST_BAR = first_tradable_bar(24)
 SPREAD_POINTS = 10

@@ -26,8 +26,8 @@ from tradesim.reports.evidence import (
 )
 from tradesim.reports.figures import Metrics, run_metrics
 from tradesim.reports.figures.trades import period_returns_pct, trade_columns
-from tradesim.reports.finding import brief_finding, finding_sections
-from tradesim.reports.widgets import MOST_POINTS, Curve, curves_widget, drawdown_curve
+from tradesim.reports.finding import agent_sections, brief_finding, linear_curves, linear_sentence
+from tradesim.reports.widgets import MOST_POINTS, Curve, Marks, as_label, curves_widget, drawdown_curve
 from tradesim.reports.wording import Sections, number, percent
 
 MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
@@ -44,12 +44,10 @@ _CANDLE_KEYS = (
 _BRIEF_NOTES, _MOST_CORRELATED = 3, 30
 
 
-def backtest_document(backtest: Backtest) -> Document:
+def backtest_document(backtest: Backtest, marks: Marks = ()) -> Document:
     """Describe a test: its curve, then all the details."""
     run, evidence, metrics = backtest.run, backtest.evidence, run_metrics(backtest.run)
-    details = (
-        [Section("What the agent found", sentences=finding_sections(backtest.finding))] if backtest.finding else []
-    )
+    details = agent_sections(backtest.finding, run) if backtest.finding else []
     details += _symbols(backtest.symbols)
     if backtest.candles:
         details.append(_candles(run, backtest.candles))
@@ -57,7 +55,7 @@ def backtest_document(backtest: Backtest) -> Document:
     if evidence:
         if hours := evidence.profit_by_hour if evidence.turnovers else None:
             caption = "On the bars' own clock. A profit made at the rollover is suspect."
-            data = {"x": [f"{hour:02}" for hour in range(len(hours))], "y": hours}
+            data = {"x": [f"{hour:02}" for hour in range(len(hours))], "y": hours, "suffix": ":00"}
             columns = Widget("columns", lambda: data, in_characters=lambda *_: hour_lines(hours))
             details.append(Section("Profit by hour", caption, columns, is_half=True))
         details.append(Section("Skill or luck", sentences=evidence_sections(evidence), is_half=bool(hours)))
@@ -74,7 +72,7 @@ def backtest_document(backtest: Backtest) -> Document:
         list(filter(None, subject)),
         [*verdict_labels(backtest.verdict), *wording.labels_of(backtest)],
         _tiles(backtest, metrics),
-        [_equity(backtest), *(replace(section, is_detail=True) for section in details)],
+        [_equity(backtest, marks), *(replace(section, is_detail=True) for section in details)],
         headline=[*money, *yardsticks[:1], *trades, *yardsticks[1:]],
         brief=_brief(backtest),
     )
@@ -85,7 +83,9 @@ def _brief(backtest: Backtest) -> Sections:
     notes = wording.notes_on(backtest)
     more = f"And {len(notes) - _BRIEF_NOTES} more." if len(notes) > _BRIEF_NOTES else ""
     return {
-        "Finding": brief_finding(backtest.finding) if backtest.finding else [],
+        "Finding": [*brief_finding(backtest.finding), linear_sentence(backtest.finding, backtest.run)]
+        if backtest.finding
+        else [],
         "Symbols": [_extremes(backtest.symbols)] if backtest.symbols else [],
         "Parameters": [assignments(backtest.parameters)],
         "Notes": [*notes[:_BRIEF_NOTES], more],
@@ -118,9 +118,9 @@ def _symbols(symbols: Sequence[SymbolResult]) -> list[Section]:
                 f"{one.average_lots:,.4g}",
             ]
         )
-    sections = [
-        Section("Symbols", "Costs are paid. Long and short are shares of the bars, and lots their average.", table=rows)
-    ]
+    profits = {"x": [as_label(one.symbol) for one in symbols], "y": [one.net_profit for one in symbols]}
+    caption = "Each one's share of the net profit. Costs are paid. Long and short are shares of the bars, and lots their average."
+    sections = [Section("Symbols", caption, Widget("columns", lambda: profits), rows)]
     if len(symbols) <= _MOST_CORRELATED:
         table: list[list[str | Cell]] = [["", *(one.symbol for one in symbols)]]
         table += [[one.symbol, *(Cell(number(value), value or 0) for value in one.correlations)] for one in symbols]
@@ -137,7 +137,7 @@ def _trades(run: Run) -> Section:
 
     caption = (
         "A row for each exit, with its share of the entry's commission, so the rows add up to the net profit. "
-        "Click a heading to sort, or a row to see it among the candles."
+        "Click a heading to sort, or click a row, or press Enter on it, to see it among the candles."
     )
     return Section("Trades", caption, Widget("trades", data))
 
@@ -160,18 +160,19 @@ def _tiles(backtest: Backtest, m: Metrics) -> list[Tile]:
     return tiles
 
 
-def _equity(backtest: Backtest) -> Section:
+def _equity(backtest: Backtest, marks: Marks) -> Section:
     run, traders = backtest.run, backtest.evidence and backtest.evidence.random_traders
     # The deposit stands a second before the first bar, whose own stamp carries the money at its close.
     time = np.append(run.time[0] - 1, run.time)
     balance, equity = (np.append(run.deals.deposit, money) for money in (run.balance, run.equity))
     curves = [Curve("Balance", time, balance, "orange", "steps"), Curve("Equity", time, equity)]
     widget = curves_widget(
-        [*curves, drawdown_curve(time, equity)],
+        [*curves, *linear_curves(backtest.finding), drawdown_curve(time, equity)],
+        marks=marks,
         band=traders.band if traders else None,
         main=Curve("Equity", time.clip(min=run.time[0]), equity),
     )
-    caption = "At each bar's close. The headline's drawdown also sees inside the bars. Drag to zoom."
+    caption = "At each bar's close. The headline's drawdown also sees inside the bars."
     return Section("Balance and equity", caption, widget)
 
 
@@ -216,7 +217,7 @@ def _months(run: Run) -> Section:
         [year, *(cell(months, f"{year}-{month:02}") for month in range(1, 13)), cell(years, year)] for year in years
     ]
     caption = "The change in equity, in percent. The first and last month may be partial."
-    return Section("Monthly returns", caption, table=[["", *MONTHS, "Year"], *rows])
+    return Section("Monthly returns", caption, table=[["", *MONTHS, "Year"], *rows], main_column=13)
 
 
 def _listed(column: NDArray[Any]) -> object:

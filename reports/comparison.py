@@ -1,8 +1,10 @@
 """Results side by side, and what keeps them from being comparable."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +12,8 @@ import numpy as np
 
 from tradesim.base.text import assignments
 from tradesim.evidence.backtest import Backtest
-from tradesim.evidence.verdict import p_text, p_value_among
+from tradesim.evidence.lead import Lead, lead_of
+from tradesim.evidence.verdict import SIGNIFICANCE, p_text, p_value_among
 from tradesim.reports import wording
 from tradesim.reports.document import Document, Section
 from tradesim.reports.figures import run_metrics
@@ -23,7 +26,7 @@ from tradesim.reports.wording import UNDEFINED, Label, moment, number, percent
 if TYPE_CHECKING:
     import pandas
 
-LONGEST_NAME = 20
+LONGEST_NAME = 28
 UNLIKE_SIZES = 1.5
 
 
@@ -40,6 +43,27 @@ class Comparison(Report):
         """Tell whether all ran on the same bars at the same costs, and none is in-sample."""
         return not obstacles(self._tests)
 
+    @cached_property
+    def lead(self) -> Lead | None:
+        return lead_of([one.run for one in self._tests])
+
+    @property
+    def conclusion(self) -> str:
+        """Say in one sentence which did best, and whether that is real."""
+        if not (lead := self.lead):
+            return "None can be called the best, since they have too few bars in common."
+        tests, names = self._tests, names_of(self._tests)
+        ahead = f"{names[lead.best]} did best for its risk on the {lead.bars:,} common bars"
+        chance = f"({p_text(lead.p_value)}, allowing for {len(tests)} compared)"
+        if lead.p_value >= SIGNIFICANCE:
+            return f"{ahead}, but luck could explain its lead over {names[lead.next_best]} {chance}."
+        doubts = {
+            "it is in-sample": tests[lead.best].in_sample,
+            "it lost money too": tests[lead.best].run.net_profit < 0,
+        }
+        doubt = next((f", but {words}" for words, holds in doubts.items() if holds), "")
+        return f"{ahead}, and luck hardly explains its lead over {names[lead.next_best]} {chance}{doubt}."
+
     @property
     def warnings(self) -> list[str]:
         return [label.sentence for label in comparison_labels(self._tests)]
@@ -55,31 +79,44 @@ class Comparison(Report):
         return data_frame({name: [row[name] for row in rows] for name in rows[0]}).set_index("id")
 
     def to_dict(self) -> dict[str, Any]:
-        about = {"format_version": FORMAT_VERSION, "comparable": self.comparable, "warnings": self.warnings}
-        return about | {"results": [one.to_dict() for one in self.results]}
+        about: dict[str, Any] = {
+            "format_version": FORMAT_VERSION,
+            "comparable": self.comparable,
+            "warnings": self.warnings,
+        }
+        lead, ids = self.lead, [heading(one) for one in self._tests]
+        about["lead"] = lead and {
+            "best": ids[lead.best],
+            "next": ids[lead.next_best],
+            "p_value": lead.p_value,
+            "common_bars": lead.bars,
+        }
+        return about | {"conclusion": self.conclusion, "results": [one.to_dict() for one in self.results]}
 
     def document(self) -> Document:
-        tests = self._tests
+        tests, names = self._tests, names_of(self._tests)
         curves = [
-            Curve(
-                f"{one.trader} ({heading(one)})",
-                one.run.time,
-                100 * (one.run.equity / one.run.deals.deposit - 1),
-                colour,
-            )
-            for one, colour in zip(tests, cycle(PALETTE))
+            Curve(name, one.run.time, 100 * (one.run.equity / one.run.deals.deposit - 1), colour)
+            for one, name, colour in zip(tests, names, cycle(PALETTE), strict=False)
         ]
         tested = {
-            heading(one): [wording.title_of(one), *wording.subject_lines(one), assignments(one.parameters)]
-            for one in tests
+            name: [f"{heading(one)}: {wording.title_of(one)}", *wording.subject_lines(one), assignments(one.parameters)]
+            for one, name in zip(tests, names, strict=True)
         }
         sections = [
-            Section("What was tested", sentences=tested),
             Section("Return", "Equity at each bar's close, in percent of the deposit.", curves_widget(curves)),
             Section("Figures", table=comparison_rows(tests)),
+            Section("What was tested", sentences=tested),
         ]
         subject = ["All ran on the same bars at the same costs, and none is in-sample."] if self.comparable else []
-        return Document(f"{len(tests)} results side by side", subject, comparison_labels(tests), (), sections)
+        return Document(
+            f"{len(tests)} results side by side",
+            subject,
+            [Label("VERDICT", self.conclusion, "blue"), *comparison_labels(tests)],
+            (),
+            sections,
+            opens_with_verdict=True,
+        )
 
     def __repr__(self) -> str:
         return f"<Comparison of {len(self.results)} results: {'' if self.comparable else 'not '}comparable>"
@@ -87,6 +124,36 @@ class Comparison(Report):
 
 def heading(backtest: Backtest) -> str:
     return backtest.id or backtest.trader
+
+
+def names_of(tests: Sequence[Backtest]) -> list[str]:
+    """Name each result by what sets it apart: its trader and settings, or else its bars, its costs or its model."""
+    names = []
+    for test in tests:
+        kin = [one for one in tests if one.trader == test.trader]
+        changed = {name: test.parameters.get(name) for name in wording.differing([one.parameters for one in kin])}
+        twins = [one for one in kin if one.parameters == test.parameters]
+        others = [_distinctions(one) for one in twins]
+        apart = next(
+            (
+                [f"{word} {value}".strip()]
+                for word, value in _distinctions(test).items()
+                if any(one.get(word) != value for one in others)
+            ),
+            [],
+        )
+        names.append(" ".join(filter(None, [re.split(r"[\\/]", test.trader)[-1], assignments(changed), *apart])))
+    return [name if names.count(name) == 1 else f"{name} #{place}" for place, name in enumerate(names, 1)]
+
+
+def _distinctions(test: Backtest) -> dict[str, object]:
+    time = test.run.time
+    bars = {"on": f"{test.symbol} {test.timeframe}", "from": moment(time[0]), "to": moment(time[-1])}
+    return (
+        bars
+        | dict(test.costs)
+        | {"trained to": test.model and moment(test.model.trained_to), "": test.model and test.model.id}
+    )
 
 
 def obstacles(tests: Sequence[Backtest]) -> list[str]:
@@ -141,7 +208,11 @@ def comparison_labels(tests: Sequence[Backtest]) -> list[Label]:
 
 def comparison_rows(tests: Sequence[Backtest]) -> list[list[str]]:
     """Return a header, the traders, each setting that differs between tests of one trader, and the figures."""
-    rows = [["", *map(heading, tests)], ["Trader", *(_shortened(one.trader) for one in tests)]]
+    rows = [
+        ["", *(_shortened(name) for name in names_of(tests))],
+        ["Result", *map(heading, tests)],
+        ["Trader", *(_shortened(one.trader) for one in tests)],
+    ]
     groups = [[one.parameters for one in tests if one.trader == test.trader] for test in tests]
     for name in dict.fromkeys(name for group in groups for name in wording.differing(group)):
         rows.append([f"  {_shortened(name)}", *(_shortened(one.parameters.get(name, UNDEFINED)) for one in tests)])

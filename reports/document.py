@@ -33,7 +33,7 @@ class Cell(NamedTuple):
 
 @dataclass(frozen=True)
 class Widget:
-    """Something that the page's script draws: ``curves``, ``columns``, ``candles`` or ``trades``."""
+    """Something that the page's script draws: ``curves``, ``columns``, ``heat``, ``candles`` or ``trades``."""
 
     kind: str
     data: Callable[[], Mapping[str, object]]
@@ -54,6 +54,8 @@ class Section:
     """A header, then rows that begin with a label."""
     figures: Rows | None = None
     sentences: Sections | None = None
+    main_column: int = 1
+    """The table's, which a phone keeps in view."""
     is_half: bool = False
     is_detail: bool = False
     """The terminal shows it only with ``--full``."""
@@ -70,3 +72,5 @@ class Document:
     """Compact figures, which a terminal shows in place of the tiles."""
     brief: Sections | None = None
     """What a terminal says in place of the details."""
+    opens_with_verdict: bool = False
+    """A terminal then prints the labels first, as a page does."""

@@ -2,8 +2,14 @@
 
 from collections.abc import Sequence
 
-from tradesim.evidence.finding import Absence, Finding, Influence, RoundTrip
+import numpy as np
+
+from tradesim.account.run import Run
+from tradesim.evidence.finding import Absence, Finding, Influence, RoundTrip, Series
 from tradesim.evidence.record import CONFIDENCE_PCT
+from tradesim.reports.document import Cell, Section
+from tradesim.reports.widgets import Curve, curves_widget
+from tradesim.reports.wording import UNDEFINED, number
 
 _ABSENCES: dict[Absence, str] = {
     "no signal": "there was no signal: no input foretold the training bars' moves better than chance",
@@ -17,11 +23,80 @@ _ABSENCES: dict[Absence, str] = {
 }
 
 
+def agent_sections(finding: Finding, run: Run) -> list[Section]:
+    """Describe what an agent learned and did: in words, then in charts."""
+    rows: list[list[str | Cell]] = [
+        [one.name, Cell(f"{one.correlation:+.3f}", min(10 * one.correlation, 1)), _standing(one)]
+        for one in finding.influences
+    ]
+    sections = [
+        Section(
+            "What the agent found",
+            sentences=finding_sections(finding) | {"Beside linear": [linear_sentence(finding, run)]},
+        )
+    ]
+    if rows:
+        caption = (
+            f"Each input's correlation with {'the next move, in training' if finding.has_forecast else 'its position'}."
+        )
+        sections.append(Section("What it reacts to", caption, table=[["Input", "Correlation", "Real?"], *rows]))
+    held = (
+        "The lots of all symbols, long or short."
+        if run.by_symbol
+        else "In lots at each bar's close, negative when short."
+    )
+    sections.append(Section("Position", held, curves_widget([Curve("Lots", run.time, run.lots, "teal", "area", 8)])))
+    if finding.forecast_size and finding.round_trip_cost:
+        caption = "In basis points of the price. A forecast under the cost pays only if it lasts for several bars."
+        curves = [
+            _curve("Forecast for a bar", finding.forecast_size, "blue"),
+            _curve("Cost of a round trip", finding.round_trip_cost, "red"),
+        ]
+        sections.append(
+            Section("Forecast against cost", caption, curves_widget(curves), is_half=bool(finding.learning_profit))
+        )
+    if finding.learning_profit:
+        curve = _curve("Net profit", finding.learning_profit, "blue")._replace(style="dots")
+        caption = "Of an average account on the training bars. This is no test."
+        sections.append(
+            Section(
+                "Learning curve",
+                caption,
+                curves_widget([curve], x_title="Updates"),
+                is_half=bool(finding.forecast_size),
+            )
+        )
+    return sections
+
+
+def linear_curves(finding: Finding | None) -> list[Curve]:
+    return (
+        [_curve("linear, on the same forecast", finding.linear_equity, "violet")]
+        if finding and finding.linear_equity
+        else []
+    )
+
+
+def linear_sentence(finding: Finding, run: Run) -> str:
+    if not finding.linear_equity:
+        return ""
+    profit = number(finding.linear_equity.values[-1] - run.deals.deposit, signed=True)
+    return f"With no reinforcement, linear made {profit} from the same forecast, against its {number(run.net_profit, signed=True)}."
+
+
+def _curve(name: str, series: Series, colour: str) -> Curve:
+    return Curve(name, np.array(series.at), np.array(series.values), colour, decimals=3)
+
+
+def _standing(one: Influence) -> str:
+    return "faded" if one.has_faded else UNDEFINED if one.chance is None else f"{min(one.chance, 0.99):.0%} likely"
+
+
 def finding_sections(finding: Finding) -> dict[str, Sequence[str]]:
     """Return sentences under their labels."""
     shares = f"Long {finding.long_pct:.0f}%, short {finding.short_pct:.0f}%, flat {finding.flat_pct:.0f}% of the bars."
     return {
-        "What it learned": [_summary(finding), *map(_influence, finding.influences)],
+        "What it learned": [_summary(finding)],
         "On these bars": [_correlation(finding), _round_trip(finding.round_trip), shares],
         "What could show": [
             f"{finding.training_bars:,} training bars can show an edge with a correlation of about "
@@ -48,13 +123,6 @@ def _summary(finding: Finding) -> str:
     return (
         f"Its forecast rests most on {live[0].name}." if live else "Its forecast rests on hints, none of them likely."
     )
-
-
-def _influence(one: Influence) -> str:
-    if one.chance is None:
-        return f"- {one.name}: correlation {one.correlation:+.2f} with its position"
-    strength = "it has faded" if one.has_faded else f"worth a correlation of {one.correlation:.3f}"
-    return f"- {one.name}: {min(one.chance, 0.99):.0%} likely to have been real in training; {strength}"
 
 
 def _correlation(finding: Finding) -> str:

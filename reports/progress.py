@@ -1,17 +1,21 @@
 """Progress on standard error: bars on a terminal, plain lines anywhere else."""
 
+import io
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any, cast
 
 from rich import progress as bars
 from rich.console import Console
+from rich.live import Live
 from rich.text import Text
 
 from tradesim.base.progress import Progress
 from tradesim.base.text import printable
+from tradesim.reports.terminal import show_document
 from tradesim.reports.wording import clock_span
 
 FIRST_LINE_SECONDS, LINE_SECONDS, LONGEST_SILENCE_SECONDS = 3, 10, 300
@@ -55,12 +59,33 @@ class _BarProgress(LineProgress):
         super().__init__(display.console)
         self._display = display
         self._bars: dict[str, bars.TaskID] = {}
+        self._live: Live | None = None
 
     def advance(self, task: str, done: int, total: int, status: str = "") -> None:
+        if self._live:
+            return
         if task not in self._bars:
             self._display.start()
             self._bars[task] = self._display.add_task(printable(task), completed=done, status="")
         self._display.update(self._bars[task], completed=done, total=total, status=printable(status))
+
+    def show(self, report: Any) -> None:
+        console = Console(file=io.StringIO(), width=self._console.width, force_terminal=True)
+        show_document(report.document(), console)
+        shown = Text.from_ansi(
+            cast(io.StringIO, console.file).getvalue() + "Waiting for the next bar. Ctrl-C leaves it as it is."
+        )
+        if self._live is None:
+            self.stop()
+            self._live = Live(console=self._console, auto_refresh=False, transient=True, redirect_stdout=False)
+            self._live.start()
+        self._live.update(shown, refresh=True)
+
+    def stop(self) -> None:
+        if self._live:
+            self._live.stop()
+        elif self._display.tasks:
+            self._display.stop()
 
 
 @contextmanager
@@ -79,8 +104,8 @@ def terminal_progress() -> Iterator[Progress]:
         refresh_per_second=2,
         redirect_stdout=False,
     )
+    progress = _BarProgress(display)
     try:
-        yield _BarProgress(display)
+        yield progress
     finally:
-        if display.tasks:
-            display.stop()
+        progress.stop()

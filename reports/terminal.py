@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from rich.console import Console
 from rich.table import Table
@@ -24,6 +25,9 @@ def show_document(document: Document, console: Console, *, full: bool = False) -
     printer.line(document.title, "bold")
     for line in document.subject:
         printer.line(line)
+    if document.opens_with_verdict:
+        printer.labels(document.labels)
+        document = replace(document, labels=())
     for section in document.sections:
         if full or not section.is_detail:
             printer.section(section, colour)

@@ -10,6 +10,7 @@ from tradesim.evidence.record import CONFIDENCE_PCT
 from tradesim.evidence.studies.statistics import FEWEST_SEEDS_FOR_AN_INTERVAL
 from tradesim.evidence.studies.walk_forward import WalkForward
 from tradesim.evidence.verdict import SIGNIFICANCE, p_text
+from tradesim.reports.backtest import backtest_document
 from tradesim.reports.document import Document, Section
 from tradesim.reports.files import json_object, report_json
 from tradesim.reports.reproduction import FIGURE_HEADINGS, MOST_SEEDS_DRAWN, figure_cells, seeds_drawn
@@ -33,7 +34,8 @@ class WalkForwardResult(Result):
         return walk_forward_json(self.study)
 
     def document(self) -> Document:
-        whole, own = super().document(), _sections(self.study)
+        marks = [(fold.tested_from, f"Fold {fold.number}") for fold in self.study.folds]
+        whole, own = backtest_document(self.backtest, marks), _sections(self.study)
         equity, *others = whole.sections
         label = Label("WALK-FORWARD", summary(self.study), "red" if self.study.failures else "blue")
         return replace(whole, labels=[*whole.labels, label], sections=[equity, *own, *others])
@@ -44,7 +46,7 @@ def _sections(study: WalkForward) -> list[Section]:
     tests = enumerate(study.seeds[0].folds, 1)
     sentences = {f"Fold {fold} chose": [assignments(test.chosen)] for fold, test in tests if test.chosen}
     sentences["Failed"] = [f"{name}: {cause}" for name, cause in study.failures.items()]
-    sections = [Section("Folds", table=_fold_table(study), sentences=sentences)]
+    sections = [Section("Folds", table=_fold_table(study), sentences=sentences, main_column=4)]
     if len(study.seeds) > 1:
         shown, *others = (seed.run for seed in study.seeds[:MOST_SEEDS_DRAWN])
         name = f"Equity of {seeds_drawn(len(study.seeds))}"

@@ -19,13 +19,17 @@ PALETTE = ("blue", "orange", "violet", "teal", "pink", "grey")
 _OUTLINE_SLICES = 300
 
 
+Marks = Sequence[tuple[int, str]]
+"""Times at which a chart draws a line, each with its name."""
+
+
 class Curve(NamedTuple):
     name: str
     x: Ints
     y: Floats
     colour: str = "blue"
     style: str = "line"
-    """``line``, ``thin``, ``steps``, ``dots``, ``star``, or ``fall`` for a percentage in a panel below."""
+    """``line``, ``thin``, ``steps``, ``area``, ``dots``, ``star``, or ``fall`` for a percentage in a panel below."""
     decimals: int = 2
 
 
@@ -35,7 +39,12 @@ def drawdown_curve(time: Ints, money: Floats) -> Curve:
 
 
 def curves_widget(
-    curves: Sequence[Curve], *, band: Band | None = None, x_title: str | None = None, main: Curve | None = None
+    curves: Sequence[Curve],
+    *,
+    band: Band | None = None,
+    x_title: str | None = None,
+    marks: Marks = (),
+    main: Curve | None = None,
 ) -> Widget:
     """Chart money against time, or against a count if that has an ``x_title``. A terminal draws only ``main``."""
     legend = list(dict.fromkeys(Key(one.name, one.colour, one.style) for one in curves))
@@ -43,7 +52,7 @@ def curves_widget(
         legend.append(Key("Random traders: median, middle 50% and 90%", "grey", "fall"))
     return Widget(
         "curves",
-        lambda: {"curves": [*map(_values, curves)], "band": band and vars(band), "xTitle": x_title},
+        lambda: {"curves": [*map(_values, curves)], "band": band and vars(band), "xTitle": x_title, "marks": marks},
         legend,
         main and partial(draw_curve, main.x, main.y),
     )

@@ -3,13 +3,16 @@ import pickle
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
+from stable_baselines3 import DQN
 
+import tradesim
 from support.learning import Spy, planted_market
 from tradesim import TradesimError
 from tradesim.account.layout import EQUITY
 from tradesim.account.lineup import Lineup
 from tradesim.engines.batch import play
-from tradesim.environments import TradingEnv, TradingVectorEnv
+from tradesim.environments import DiscreteActions, TradingEnv, TradingVectorEnv
+from tradesim.environments.stable_baselines import TradingVecEnv
 from tradesim.market.market import build_market
 from tradesim.market.synthetic import synthetic_symbol
 from tradesim.market.terms import Terms
@@ -107,3 +110,23 @@ def test_the_drawdown_limit_ends_an_episode():
     env = TradingEnv(planted_market(), settings={"max_drawdown": 0.01})
     env.reset(seed=0)
     assert any(env.step(side * LONG)[2] for side in (1, -1, 1, -1))
+
+
+@pytest.mark.parametrize("is_vector", [False, True])
+def test_dqn_trains_on_discrete_actions_and_is_tested(is_vector):
+    market = planted_market()
+    env = TradingVecEnv(market, 4, discrete=True) if is_vector else DiscreteActions(TradingEnv(market))
+    model = DQN("MlpPolicy", env, buffer_size=500, learning_starts=20, seed=0).learn(60)
+    lots = tradesim.backtest(market, policy=model, env=env).equity.lots
+    assert len(lots) == 160
+    assert lots.any()
+
+
+def test_the_stable_baselines_vector_restarts_within_the_step_that_ends():
+    envs = TradingVecEnv(planted_market(), 2, discrete=True, settings={"pass_bars": 10})
+    envs.reset()
+    observations, _, ended, infos = [envs.step(np.array([1, 2])) for _ in range(10)][-1]
+    assert ended.all()
+    assert all(info["TimeLimit.truncated"] for info in infos)
+    assert [(info["terminal_observation"][-5:-3] > 0).tolist() for info in infos] == [[True, False], [False, True]]
+    assert not observations[:, -8:].any()

@@ -10,14 +10,18 @@ if TYPE_CHECKING:
     from tradesim.jobs.collect import collect as collect
     from tradesim.jobs.describe import describe_bars as describe_bars
     from tradesim.jobs.describe import read_deals as read_deals
+    from tradesim.jobs.download import download as download
     from tradesim.jobs.export import export as export
     from tradesim.jobs.report import report as report
     from tradesim.jobs.reproduce import reproduce as reproduce
+    from tradesim.jobs.signal import signal as signal
     from tradesim.jobs.stored import compare as compare
     from tradesim.jobs.stored import describe_model as describe_model
     from tradesim.jobs.stored import list_stored as list_stored
     from tradesim.jobs.stored import load_result as load_result
     from tradesim.jobs.stored import remove_stored as remove_stored
+    from tradesim.jobs.trade.job import trade as trade
+    from tradesim.jobs.trade.retrain import retrain as retrain
     from tradesim.jobs.train import train as train
     from tradesim.jobs.tune.job import tune as tune
     from tradesim.jobs.walk_forward.job import walk_forward as walk_forward
@@ -30,6 +34,10 @@ _NAMES = {
     "jobs.collect": "collect",
     "jobs.stored": "compare describe_model list_stored load_result remove_stored",
     "jobs.describe": "describe_bars read_deals",
+    "jobs.download": "download",
+    "jobs.signal": "signal",
+    "jobs.trade.job": "trade",
+    "jobs.trade.retrain": "retrain",
     "jobs.export": "export",
     "market.loading": "load_market",
     "jobs.report": "report",

@@ -114,7 +114,7 @@ def run_metrics(run: Run) -> Metrics:
 
 
 def _with_excursions(metrics: Metrics, deals: Deals) -> Metrics:
-    if deals.details is None:
+    if deals.details is None or np.isnan(deals.details.best_profit).any():  # A broker does not tell them.
         return metrics
     is_exit = ~deals.is_entry
     trades, best, worst = (

@@ -11,8 +11,8 @@ async function drawCandles(box, bars, trades) {
   const barOf = (seconds) => Math.max(countUpTo(time, seconds) - 1, 0);
   const [entryBars, exitBars] = ["entry_time", "exit_time"].map((name) => trades?.[name].map(barOf) ?? []);
   const price = (value) => value.toFixed(bars.digits);
-  const [plot, controls] = [element(box, "div"), element(box, "div", { className: "controls" })];
-  let view;
+  const [named, plot] = [element(box, "p", { className: "named", role: "status" }), element(box, "div")];
+  let [view, picked] = [null, null];
 
   function candles(first, end, size) {
     const trace = { x: [], open: [], high: [], low: [], close: [], text: [] };
@@ -65,19 +65,38 @@ async function drawCandles(box, bars, trades) {
   }
 
   function describe(row) {
-    const levels = ["stop", "target"].filter((name) => trades[name][row] !== null);
     return [
       `Ticket ${trades.ticket[row]}: ${trades.side[row]}, ${trades.lots[row]} lots`,
       `in ${stamp(trades.entry_time[row])} at ${price(trades.entry_price[row])}`,
       `out ${stamp(trades.exit_time[row])} at ${price(trades.exit_price[row])} (${trades.reason[row]})`,
-      ...levels.map((name) => `${name} ${price(trades[name][row])}`),
+      ...levelsOf(row).map((name) => `${name} ${price(trades[name][row])}`),
       `net profit ${money(trades.net_profit[row])}`,
     ].join("<br>");
+  }
+
+  const levelsOf = (row) => ["stop", "target"].filter((name) => trades[name][row] !== null);
+
+  /** Shades the picked trade, and names its levels. */
+  function highlight() {
+    if (picked === null) return {};
+    const across = { x0: entryBars[picked] - 0.5, x1: exitBars[picked] + 0.5 };
+    const shade = { type: "rect", yref: "paper", y0: 0, y1: 1, fillcolor: tint("blue", 0.1), line: { width: 0 } };
+    const levels = levelsOf(picked).map((name) => [name, trades[name][picked], colour(name === "stop" ? "red" : "green")]);
+    return {
+      shapes: [
+        { ...shade, ...across, layer: "below" },
+        ...levels.map(([, y, color]) => ({ type: "line", ...across, y0: y, y1: y, line: { color, width: 2 } })),
+      ],
+      annotations: levels.map(([name, y, color]) => {
+        return { x: across.x1, y, text: `${name} ${price(y)}`, xanchor: "left", showarrow: false, font: { color } };
+      }),
+    };
   }
 
   /** The candles and the deals, with as much room again for stops and targets. Farther ones would flatten the rest. */
   function priceRange(shown, rows, first, end) {
     const near = [...shown.low, ...shown.high];
+    if (rows.includes(picked)) near.push(...levelsOf(picked).map((name) => trades[name][picked]));
     for (const row of rows) {
       if (entryBars[row] >= first) near.push(trades.entry_price[row]);
       if (exitBars[row] < end) near.push(trades.exit_price[row]);
@@ -94,7 +113,7 @@ async function drawCandles(box, bars, trades) {
     const width = Math.min(Math.max(Math.round(to - from), 8), time.length);
     const first = Math.min(Math.max(Math.round(from + 0.5), 0), time.length - width);
     const end = first + width;
-    view = { middle: first + width / 2 - 0.5, width };
+    view = [first - 0.5, end - 0.5];
     const size = Math.ceil(width / MOST_CANDLES);
     const inView = [...entryBars.keys()].filter((row) => entryBars[row] < end && exitBars[row] >= first);
     const rows = inView.length > MOST_TRADES ? [] : inView;
@@ -111,24 +130,18 @@ async function drawCandles(box, bars, trades) {
       xaxis: axis({ ...across, zeroline: false }),
       yaxis: axis({ range: priceRange(shown, rows, first, end), fixedrange: true, tickformat: `.${bars.digits}f` }),
     };
-    const options = { ...PLOT_OPTIONS, doubleClick: "autosize" };
-    return Plotly.react(plot, [shown, ...marks(rows)], layout({ height: 400, hovermode: "closest", ...axes }), options);
+    return render(plot, [shown, ...marks(rows)], { height: 400, hovermode: "closest", ...axes, ...highlight() });
   }
 
   const around = (middle, width) => draw([middle - width / 2, middle + width / 2]);
-  const moves = {
-    "‹ Earlier": () => around(view.middle - 0.8 * view.width, view.width),
-    "Later ›": () => around(view.middle + 0.8 * view.width, view.width),
-    "Zoom in": () => around(view.middle, view.width / 2),
-    "Zoom out": () => around(view.middle, view.width * 2),
-    All: () => draw(null),
-  };
-  for (const [textContent, onclick] of Object.entries(moves)) element(controls, "button", { textContent, onclick });
-  const status = element(controls, "span");
+  const status = element(zoomControls(box, () => view, draw), "span");
 
   await around(exitBars.at(-1) ?? time.length, FIRST_VIEW);
   afterZoom(plot, draw);
+  redraws.push(() => draw(view));
   return (row) => {
+    picked = row;
+    named.textContent = describe(row).replaceAll("<br>", " · ");
     around((entryBars[row] + exitBars[row]) / 2, Math.max(1.5 * (exitBars[row] - entryBars[row]), FIRST_VIEW / 3));
     box.scrollIntoView({ block: "center" });
   };

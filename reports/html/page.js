@@ -11,16 +11,29 @@ async function unpack(text) {
   const widgets = await unpack(document.getElementById("data").textContent);
   const trades = widgets.find((widget) => widget.kind === "trades")?.columns;
   let showTrade;
+  const fixed = (draw) => (box, values) => {
+    redraws.push(() => draw(box, values));
+    return draw(box, values);
+  };
   const drawers = {
     curves: drawCurves,
-    columns: drawColumns,
-    heat: drawHeat,
+    columns: fixed(drawColumns),
+    heat: fixed(drawHeat),
     candles: async (box, bars) => (showTrade = await drawCandles(box, bars, trades)),
     trades: (box, list) => drawTrades(box, list, showTrade),
   };
   for (const [place, box] of document.querySelectorAll(".widget").entries()) {
     await drawers[widgets[place].kind](box, widgets[place]);
     await new Promise((resume) => setTimeout(resume)); // Lets the browser show what is ready.
+  }
+  const redraw = () => redraws.forEach((draw) => draw());
+  const dark = matchMedia("screen and (prefers-color-scheme: dark)");
+  dark.addEventListener("change", redraw);
+  for (const event of ["beforeprint", "afterprint"]) {
+    addEventListener(event, () => {
+      document.body.classList.toggle("paper", event === "beforeprint");
+      if (dark.matches) redraw();
+    });
   }
   document.body.dataset.ready = "true";
 })();

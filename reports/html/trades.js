@@ -30,14 +30,28 @@ function drawTrades(box, { columns, digits }, showTrade) {
   const controls = element(box, "div", { className: "controls" });
   const order = [...columns.ticket.keys()];
   const lastPage = Math.ceil(order.length / PAGE_ROWS) - 1;
-  let page = 0;
+  let [page, picked] = [0, null];
 
   function show(wanted) {
     page = wanted;
     const rows = order.slice(page * PAGE_ROWS, (page + 1) * PAGE_ROWS);
     body.replaceChildren();
     for (const row of rows) {
-      const line = element(body, "tr", { onclick: () => showTrade?.(row) });
+      const line = element(body, "tr");
+      line.classList.toggle("picked", row === picked);
+      if (showTrade) {
+        const open = () => {
+          picked = row;
+          for (const each of body.children) each.classList.toggle("picked", each === line);
+          showTrade(row);
+        };
+        const onkeydown = (event) => {
+          if (!["Enter", " "].includes(event.key)) return;
+          event.preventDefault();
+          open();
+        };
+        Object.assign(line, { tabIndex: 0, onclick: open, onkeydown });
+      }
       for (const [name, , text] of shown) {
         const value = columns[name][row];
         const className = name === "net_profit" && value ? (value < 0 ? "loss" : "gain") : "";

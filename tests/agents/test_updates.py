@@ -15,7 +15,7 @@ AGENTS = ["bac", "smac"]
 
 @cache
 def actor_after_training(agent, **settings):
-    settings = ({"warm_up_updates": 2} if agent == "smac" else {}) | settings
+    settings = ({"warm_up_updates": 2} if agent == "smac" else {"round_updates": 20}) | settings
     return flat_weights(trained(agent, **settings).learner.actor)
 
 

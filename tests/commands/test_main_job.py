@@ -71,7 +71,6 @@ BAD_INPUT = [
     (["collect"], "--passes 1000000000000", "--passes must be from 1 to 10,000"),
     (["collect"], "--keep 0", "--keep must be"),
     (["collect"], "--min-profit nan", "--min-profit must be"),
-    (["backtest"], "--model MODEL --data GBPUSD_H1.csv", "made for EURUSD-H1, but these bars are GBPUSD-H1"),
     (["backtest"], "--model MODEL --timeframe H4", "these bars are EURUSD-H4"),
     (["backtest"], "--model MODEL --agent smac", "is bac's"),
     (["backtest"], "--model bac-0", "no model bac-0"),

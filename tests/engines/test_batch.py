@@ -26,7 +26,6 @@ def test_accounts_played_together_do_what_each_would_do_alone(market):
         100,
         RULES,
         lambda step, vectors: random.random((4, 6)),
-        keep_deals=True,
     )
     close_out_all(book)
     for index, start in enumerate(starts):

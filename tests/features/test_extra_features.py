@@ -9,6 +9,7 @@ import pytest
 from fixtures.small import made_up
 from support.learning import planted_market
 from tradesim import TradesimError
+from tradesim.account.lineup import Lineup
 from tradesim.agents import find_agent
 from tradesim.data.reading import read_bars
 from tradesim.market.synthetic import plant
@@ -46,7 +47,7 @@ def test_a_decision_sees_the_value_of_the_bar_before_it():
 
 def test_an_unknown_value_counts_as_the_mean():
     market = market_with(holed=lambda bars: np.resize([1, np.nan, 3, np.inf], len(bars)))
-    values = fit_interface(market, SPAN, chosen("holed")).features(market, SPAN).values
+    values = fit_interface(market, SPAN, chosen("holed")).features(Lineup(market, SPAN)).values
     assert values[:4, -1].tolist() == [-1, 0, 1, 0]
 
 

@@ -82,12 +82,6 @@ def test_the_same_symbol_twice_and_too_many_are_refused(folder):
         tradesim.load_market([folder / "EURUSD_H1.csv"] * 501)
 
 
-@pytest.mark.parametrize("job", [tradesim.backtest, tradesim.train, tradesim.walk_forward, tradesim.collect])
-def test_an_agent_refuses_a_basket(folder, job):
-    with pytest.raises(TradesimError, match="one symbol"):
-        job(folder, agent="linear")
-
-
 def test_a_run_in_your_own_cerebro_gets_the_report_that_backtest_gives():
     market = tradesim.load_market(tables(names=["EURUSD"]))
     cerebro = cerebro_on(market, MovingAverageCross)

@@ -11,6 +11,7 @@ import pytest
 
 import tradesim
 from fixtures.small import QUICK, bars_file, made_up, printed
+from support.strategies import MovingAverageCross
 from tradesim import TradesimError
 from tradesim.base.errors import NotStoredError
 from tradesim.base.progress import Progress
@@ -73,7 +74,7 @@ def test_the_command_line_gives_the_same(tmp_path):
     assert tradesim.describe_bars(data).to_dict() == printed("data", data)
 
 
-@pytest.mark.parametrize("trader", [{"strategy": "ma-cross", "settings": {"fast": 5}}, {"agent": "bac"}])
+@pytest.mark.parametrize("trader", [{"strategy": MovingAverageCross, "settings": {"fast": 5}}, {"agent": "bac"}])
 def test_a_long_test_reports_its_progress_and_trades_the_same(monkeypatch, trader):
     if "agent" in trader:
         tradesim.train(tradesim.load_market(), "bac", end="2020-02-10", settings=QUICK)

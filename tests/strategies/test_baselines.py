@@ -1,16 +1,37 @@
 import numpy as np
 import pytest
 
+import tradesim
 from support.markets import make_market
 from support.orders import fills
+from support.strategies import BuyAndHold, MovingAverageCross, RsiReversal
+from tradesim.account.lineup import Lineup
 from tradesim.base.errors import TradesimError
-from tradesim.engines.cerebro import run_strategy
+from tradesim.data.bars import format_time
 from tradesim.market.synthetic import plant
-from tradesim.strategies import find_strategy
+from tradesim.rules.look_ahead import check_rule
+from tradesim.rules.signals import Rule
+from tradesim.strategies import BUILT_IN
 
 
 def deals_of(name, market, start=0, **parameters):
-    return fills(run_strategy(market, range(start, len(market.bars)), find_strategy(name), parameters))
+    first = format_time(market.bars.time[start])
+    return fills(tradesim.backtest(market, strategy=name, start=first, settings=parameters).backtest.run)
+
+
+@pytest.mark.parametrize(
+    ("name", "strategy"),
+    [("buy-and-hold", BuyAndHold), ("ma-cross", MovingAverageCross), ("rsi-reversal", RsiReversal)],
+)
+def test_a_rule_deals_as_the_strategy_on_backtraders_own_indicators_does(name, strategy):
+    market = make_market(plant("none", 1_500, seed=4).bars)
+    assert deals_of(name, market, 400) == deals_of(strategy, market, 400)
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_it_passes_the_check_that_users_rules_get(name):
+    market = make_market(plant("none", 600).bars)
+    assert check_rule(Rule(BUILT_IN[name], name), Lineup(market, range(600)), {}) is None
 
 
 @pytest.mark.parametrize(("start", "bar", "price"), [(0, 1, 1.2), (1, 0, 1.2), (2, 0, 1.3)])

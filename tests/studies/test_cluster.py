@@ -16,7 +16,7 @@ from study_tools import FOLLOWER, TINY, planted, raising, squared, wait_for, wri
 from fixtures.small import refusal
 from tradesim.base.errors import TradesimError
 from tradesim.base.progress import SILENT, Progress
-from tradesim.jobs.traders.strategy import StrategyTrader
+from tradesim.jobs.traders.cerebro import CerebroTrader
 from tradesim.jobs.tune.job import tune
 from tradesim.jobs.walk_forward.job import walk_forward
 from tradesim.jobs.workers import cluster as clustering
@@ -114,7 +114,7 @@ def test_a_strategy_and_the_modules_beside_it_travel_with_the_job(dask, tmp_path
     for units in (10_000, -10_000):
         written(tmp_path / "mine", f"UNITS = {units}", "study_size.py")
         name = written(tmp_path / "mine", f"import study_size\n{FOLLOWER.replace('10_000', 'study_size.UNITS')}")
-        (trader := StrategyTrader(name, {})).check({})
+        (trader := CerebroTrader(name, {})).check({})
         work = partial(trader.fit, planted(), range(900), [{"side": -1}, {"side": 1}], 0)
         shutil.rmtree(tmp_path / "mine")
         chosen += [end.values["chosen"] for _, end in ends(dask, [Job("", "", work)] * 2)]

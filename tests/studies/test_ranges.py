@@ -38,7 +38,7 @@ def test_spellings(given, values):
         ("1,,2", "lacks a value"),
         ("inf,1", "finite"),
         ("1..999999999:1", "more than 1,000"),
-        (range(10**12), "more than 1,000"),
+        (range(10**12), "more than 50,000"),
     ],
 )
 def test_refusals(given, cause):

@@ -36,7 +36,13 @@ def planted_market(bars=None):
 def brief_trainer(agent, market=None, *, stored=(), seed=0, device=CPU, recipe="default", **settings):
     kind = find_agent(agent)
     return Trainer(
-        market or planted_market(), SPAN, kind, kind.settings(recipe, BRIEF | settings), stored, seed, device
+        market or planted_market(),
+        SPAN,
+        kind,
+        kind.settings(recipe, BRIEF | settings),
+        {"SYNTHETIC-H1": stored},
+        seed,
+        device,
     )
 
 

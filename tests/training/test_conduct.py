@@ -32,7 +32,9 @@ def played(market, rules, actions):
 
 def notes_for(*cycle, **rules):
     market, rules = planted_market(), ActionRules(**{"max_lots": 0.1, "max_stop_distance": 0.1} | rules)
-    return " ".join(conduct_notes(market, SPAN, played(market, rules, cycle * (len(SPAN) // len(cycle))), rules))
+    return " ".join(
+        conduct_notes(Lineup(market, SPAN), played(market, rules, cycle * (len(SPAN) // len(cycle))), rules)
+    )
 
 
 def test_an_ordinary_agent_needs_no_note():
@@ -62,7 +64,7 @@ def test_a_ruined_agent_is_told_so_and_not_said_to_have_held_what_it_only_wanted
 def finding_for(actions, **settings):
     market = planted_market()
     interface = fit_interface(market, SPAN, TrainingSettings(**settings))
-    return finding(interface, market, SPAN, played(market, interface.rules, actions), training_bars=10_000)
+    return finding(interface, Lineup(market, SPAN), played(market, interface.rules, actions), training_bars=10_000)
 
 
 def test_a_policy_without_a_forecast_is_known_by_its_positions():

@@ -28,7 +28,7 @@ def _made_up_noise(monkeypatch):
 def forecast_and_drift(rule):
     exam = Exam.faint(rule, 21, test_bars=3_000)
     interface = fit_interface(exam.market, exam.training, SETTINGS)
-    forecast = interface.features(exam.market, exam.test).forecasts[:-1, 0]
+    forecast = interface.features(Lineup(exam.market, exam.test)).forecasts[:-1, 0]
     return forecast, (exam.expected_move / exam.units)[exam.test.start :]
 
 
@@ -54,7 +54,7 @@ def test_what_a_policy_sees_does_not_depend_on_the_bar_that_it_trades_or_any_lat
     changed = replace(bars, **prices, volume=np.r_[bars.volume[:2_500], other.volume[2_500:]])
     interface = fit_interface(planted_market(bars), range(100, 2_000), SETTINGS)
     seen = [
-        interface.features(planted_market(one), range(2_000, 3_000)).inputs(np.array([2_400, 2_500, 2_501]))
+        interface.features(Lineup(planted_market(one), range(2_000, 3_000))).inputs(np.array([2_400, 2_500, 2_501]))
         for one in (bars, changed)
     ]
     assert np.array_equal(seen[0][:2], seen[1][:2])

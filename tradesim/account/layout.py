@@ -91,6 +91,7 @@ ACCOUNT = np.dtype(
         ("barred_side", "i8"),
         ("max_drawdown", "f8"),  # A share of the peak.
         ("earlier_peak", "f8"),
+        ("only_reduces", "?"),  # While a session may take no new risk.
         ("halted_time", "i8"),  # 0 until the drawdown has passed it.
         # Where the account stands in the market.
         ("first_bar", "i8"),

@@ -28,10 +28,13 @@ class Portfolio:
     ``orders`` bounds the signals that a symbol will get, if that is known.
     """
 
+    is_open_ended = False
+    """More bars may follow, so a symbol's last one closes nothing."""
+
     def __init__(self, lineup: Lineup, rules: ActionRules, orders: int | None = None) -> None:
         self.lineup, self.rules, self.bars_done = lineup, rules, 0
         markets, bars = [member for member, _ in lineup.parts], max(map(len, lineup.stretches))
-        room = Room(bars, bars if orders is None else orders)
+        room = Room(bars + 1, bars if orders is None else orders)
         self.book = lineup.book(lineup.new_accounts(rules), rules, room, shares_risk=True)
         self.wallet = Wallet(markets, self.book.accounts) if lineup.market.is_basket else None
         self.wish: NDArray[Any] = (
@@ -43,8 +46,8 @@ class Portfolio:
         self.inputs = np.zeros((len(markets), ACCOUNT_SIZE), np.float32)
         """What an agent sees of each symbol's account, as of the last close."""
         self._endings: dict[int, list[int]] = {}
-        for place, turns in enumerate(lineup.turns.T if self.wallet else ()):
-            if turns.any() and not turns[-1]:
+        for place, turns in enumerate(lineup.turns.T if self.wallet and not self.is_open_ended else ()):
+            if not turns[-1]:
                 self._endings.setdefault(int(np.flatnonzero(turns)[-1]) + 1, []).append(place)
         self._pauses = [*sorted(self._endings), len(lineup.span)]
         self.observe()

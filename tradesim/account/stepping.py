@@ -84,12 +84,15 @@ def play_together(book: Book, wallet: Records, deposit: float, turns: Flags, wis
             is_given, wanted = read_wish(account, wishes[step, index])
             if is_given and turns[step, index]:
                 made, margin = made - account.equity, margin - account.margin
+                at_last_close = account.other_equity
                 if is_shared:
                     account.other_equity, account.other_margin = made - (len(accounts) - 1) * deposit, margin
                 rebalance(account, book.tickets[index], book.deals[index], wanted)
                 made, margin = made + account.equity, margin + account.margin
+                # Or the others' gaps would stop this one out, ahead of the largest loser.
+                account.other_equity = at_last_close
         if is_shared:
-            share(accounts, deposit, True)
+            share(accounts, deposit, False)
         for index in range(len(accounts)):
             if turns[step, index]:
                 account = accounts[index]

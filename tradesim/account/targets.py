@@ -18,9 +18,19 @@ class Target(NamedTuple):
 
 
 @inlined
+def allowed_volume(account: Record, volume: int) -> int:
+    """Return a wanted position, cut down to the one that is held if the account may only reduce it."""
+    if not account.only_reduces:
+        return volume
+    held: int = account.side * account.volume
+    return min(max(volume, min(held, 0)), max(held, 0))
+
+
+@inlined
 def rebalance(account: Record, tickets: Records, deals: Records, wanted: Target) -> None:
     """Bring the position to what is ``wanted``, at the current quote."""
-    side, volume = (wanted.volume > 0) - (wanted.volume < 0), abs(wanted.volume)
+    position = allowed_volume(account, wanted.volume)
+    side, volume = (position > 0) - (position < 0), abs(position)
     stop_points, target_points = wanted.stop_points, wanted.take_profit_points
     surplus = account.volume - (volume if side == account.side else 0)
     if surplus > 0:

@@ -17,3 +17,7 @@ class NotStoredError(TradesimError):
     def __init__(self, message: str, result: Any) -> None:
         super().__init__(message)
         self.result = result
+
+
+class Unreachable(TradesimError):
+    """A terminal or an exchange did not answer. Trying again later may help."""

@@ -1,5 +1,7 @@
 """How long work tells its caller how it is going."""
 
+from typing import Any
+
 
 class Progress:
     """This one says nothing. The command line has one that draws bars."""
@@ -9,6 +11,9 @@ class Progress:
 
     def advance(self, task: str, done: int, total: int, status: str = "") -> None:
         """Tell that ``task`` has done ``done`` of its ``total`` units of work."""
+
+    def show(self, report: Any) -> None:
+        """Show how work with no end stands, in place of the last such report."""
 
 
 SILENT = Progress()

@@ -12,6 +12,7 @@ from tradesim.base.text import printable
 _NAMES = {
     "jobs": "backtest collect train export",
     "studies": "walkforward tune reproduce",
+    "trading": "signal trade retrain download",
     "files": "data report",
     "stored": "compare models passes results studies",
 }

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 import tradesim
+from tradesim.commands import grouping
 from tradesim.commands.options import (
     FILE,
     choice_options,
@@ -19,7 +20,7 @@ from tradesim.commands.options import (
 from tradesim.commands.output import out_option, run_job
 
 
-@click.command()
+@grouping.command()
 @click.option("--agent", metavar="NAME", help="bac, smac, linear, or FILE.py:Class.")
 @click.option("--model", metavar="ID", help="A stored model.  [default: the agent's newest for this market]")
 @click.option("--strategy", metavar="NAME", help="buy-and-hold, ma-cross, rsi-reversal, random, or FILE.py:name.")
@@ -44,7 +45,7 @@ def backtest(**arguments: Any) -> None:
     run_job("backtest", arguments)
 
 
-@click.command()
+@grouping.command()
 @click.option("--passes", type=int, default=300, show_default=True, metavar="N", help="How many to play.")
 @click.option("--agent", metavar="NAME", help="Play with its newest model, if it has one: bac, smac or FILE.py:Class.")
 @click.option("--min-profit", type=float, metavar="MONEY", help="Store only the passes that made this much.")
@@ -65,7 +66,7 @@ def collect(**arguments: Any) -> None:
     run_job("collect", arguments)
 
 
-@click.command()
+@grouping.command()
 @click.option("--agent", required=True, metavar="NAME", help="bac, smac, linear, or your own as FILE.py:Class.")
 @click.option("--fresh", is_flag=True, help="Start over, even if the same training was run before.")
 @market_options
@@ -83,7 +84,7 @@ def train(**arguments: Any) -> None:
     run_job("train", arguments, lambda model: replace(tradesim.report(model), title="Saved model"))
 
 
-@click.command()
+@grouping.command()
 @click.option("--agent", metavar="NAME", help="bac, smac, linear, or your own as FILE.py:Class.")
 @click.option("--model", metavar="ID", help="A stored model.  [default: the agent's newest for this market]")
 @click.option("--out", type=FILE, default=".", metavar="DIR", help="Where to write.  [default: this folder]")

@@ -8,6 +8,7 @@ import tradesim
 from tradesim.base.errors import TradesimError
 from tradesim.base.out_folder import PAGE_FILE, REPORT_FILES, SETTINGS_FILE, TUNING_FILES
 from tradesim.base.text import printable
+from tradesim.commands import grouping
 from tradesim.commands.options import Command, file_option, full_option, market_options, settings_options
 from tradesim.commands.output import run_job
 
@@ -47,7 +48,7 @@ def executor_options(command: Command) -> Command:
     return jobs(cluster(command))
 
 
-@click.command()
+@grouping.command()
 @trader_options
 @click.option("--folds", type=int, metavar="N", help="Cut the tested span into this many.  [default: 4]")
 @click.option("--test-bars", type=int, metavar="N", help="Or else into folds of this length.")
@@ -78,7 +79,7 @@ def walkforward(**arguments: Any) -> None:
     run_job("walk_forward", arguments, tradesim.report)
 
 
-@click.command()
+@grouping.command()
 @trader_options
 @click.option(
     "--trials",
@@ -122,7 +123,7 @@ def tune(**arguments: Any) -> None:
         click.echo(printable(f"\nThe best settings are in a file: --config {tuned.settings_file}"))
 
 
-@click.command()
+@grouping.command()
 @click.argument("agent", type=click.Choice(["bac", "smac"], case_sensitive=False))
 @click.option("--seeds", type=int, default=5, show_default=True, metavar="N", help="How many, counting from --seed.")
 @executor_options

@@ -56,7 +56,7 @@ class Backtest:
     finding: Finding | None = None
     """What an agent learned."""
     trader_id: str = ""
-    """The same for any two tests of one model, or of one strategy's code with the same parameters."""
+    """For a rule: the same for any two tests of its code with the same parameters."""
     other_trials: int = 0
     """The other traders in the workspace that have been tested on these bars."""
     unknown_range_trades: int = 0

@@ -44,6 +44,14 @@ class RoundTrip:
 
 
 @dataclass(frozen=True)
+class Series:
+    """A figure at the end of each of some stretches of a test, or of a training."""
+
+    at: tuple[int, ...]
+    values: tuple[float, ...]
+
+
+@dataclass(frozen=True)
 class Finding:
     has_forecast: bool
     """Without one, ``correlation`` is that of the position that the policy wished for."""
@@ -59,3 +67,10 @@ class Finding:
     """The faintest simple edge that the training bars could have told from chance."""
     smallest_sharpe: float
     """The same as a yearly Sharpe ratio, before costs."""
+    forecast_size: Series | None = None
+    """The usual size of the next bar's forecast, in basis points of the price."""
+    round_trip_cost: Series | None = None
+    learning_profit: Series | None = None
+    """An average account's, on the bars that were learned from, by the number of updates."""
+    linear_equity: Series | None = None
+    """That of ``linear`` on the same forecast, bars and limits."""

@@ -62,7 +62,7 @@ def timing_p_value(bars: int, symbols: Sequence[tuple[Ints, float, list[Stakes]]
             gain += worth * stakes[way].gain
             signed[rows] += worth * stakes[way].signed
             unsigned[rows] += worth * stakes[way].unsigned
-        chances.append(_chance_of(gain, np.abs(signed) + unsigned))
+        chances.append(chance_of(gain, np.abs(signed) + unsigned))
     return max(chances)
 
 
@@ -79,7 +79,8 @@ def drift_hedge(position: Ints | Floats) -> Floats:
     return hedge
 
 
-def _chance_of(gain: float, stakes: Floats) -> float:
+def chance_of(gain: float, stakes: Floats) -> float:
+    """Return the chance that tossing a coin for each of the stakes gains this much."""
     deviation = math.sqrt(np.sum(stakes**2))
     if deviation < 1e-6:
         return 1.0

@@ -18,6 +18,7 @@ from tradesim.data.bars import format_time
 from tradesim.features.windows import TIME_SIZE
 from tradesim.jobs.context import Context, Data, Options
 from tradesim.jobs.models import stored_model
+from tradesim.jobs.trade.backtests import unproven
 from tradesim.jobs.traders.policies import PolicyTest
 from tradesim.market.market import Market, check_single
 from tradesim.reports.document import Document, Section
@@ -106,7 +107,8 @@ def export(
     samples = _samples_text(market.bars.time[span.start : span.stop], inputs | {"action": actions})
     write_folder(folder, dict(zip(names, (content, guide.encode(), samples.encode()), strict=True)))
     files = [folder / name for name in names]
-    notes = tuple(chosen.differences(market))
+    cause = unproven(context.workspace, chosen.id, market.name)
+    notes = (*([f"It has no favourable verdict: {cause}."] if cause else []), *chosen.differences(market))
     return Export(chosen.id, files[0], files[1], files[2], len(span), difference, market.synthetic, notes)
 
 

@@ -1,5 +1,6 @@
 """What a workspace holds: listing, loading, comparing and removing."""
 
+from dataclasses import replace
 from typing import Any, Literal
 
 from tradesim.base.errors import TradesimError
@@ -9,6 +10,7 @@ from tradesim.reports import stored
 from tradesim.reports.comparison import Comparison
 from tradesim.reports.model import ModelReport
 from tradesim.reports.result import Result
+from tradesim.reports.walk_forward import WalkForwardResult
 from tradesim.workspace import removal, results
 from tradesim.workspace.cards import job_shelf, model_shelf, passes_shelf, result_shelf
 from tradesim.workspace.counting import recounted
@@ -51,8 +53,9 @@ def _check(kind: str) -> None:
 def load_result(result_id: str, *, workspace: Folder | None = None) -> Result:
     """Return a past backtest. Its verdict also counts the trials made since."""
     folder = Workspace(workspace)
-    tested = results.load_result(folder, result_id)
-    return Result(recounted(TrialLog(folder), tested))
+    tested, walk = results.load_result(folder, result_id)
+    tested = recounted(TrialLog(folder), tested)
+    return WalkForwardResult(tested, replace(walk, backtest=tested)) if walk else Result(tested)
 
 
 def describe_model(model_id: str, *, workspace: Folder | None = None) -> ModelReport:
@@ -70,6 +73,6 @@ def compare(*compared: str | Result, workspace: Folder | None = None) -> Compari
     if len(compared) < 2:
         raise TradesimError("Give at least two results to compare. `tradesim results` lists their ids.")
     folder = Workspace(workspace)
-    tests = [one.backtest if isinstance(one, Result) else results.load_result(folder, one) for one in compared]
+    tests = [one.backtest if isinstance(one, Result) else results.load_result(folder, one)[0] for one in compared]
     log = TrialLog(folder)
     return Comparison(tuple(Result(recounted(log, one)) for one in tests))

@@ -38,13 +38,14 @@ def load_market(
     detail: Source | None = None,
     rate: str | None = None,
     columns: Sequence[str] = (),
+    contracts: Mapping[str, Symbol] | None = None,
     **terms: object,
 ) -> Market:
     """Return bars with their symbol and costs. With no ``data``, the built-in synthetic market.
 
     The arguments are the command line's options: ``column_order`` is ``--columns``, and ``columns`` is ``--column``.
     ``terms`` are ``deposit``, ``currency``, ``account``, ``leverage``, ``stop_out_pct``, ``spread``, ``commission``,
-    ``swap`` and ``slippage``.
+    ``swap`` and ``slippage``. ``contracts`` replace the terms of the symbols that they name.
     """
     account = Terms.checked({name: value for name, value in terms.items() if value is not None}, "Account")
 
@@ -61,7 +62,7 @@ def load_market(
         market = build_market(plant().bars, synthetic_symbol(), account, rate=converter, synthetic=True)
         return _with_higher_timeframe(market, higher_timeframe)
 
-    sources = _named_sources(data)
+    sources = named_sources(data)
     if len(sources) > 1 and (symbol or detail is not None):
         raise TradesimError("--symbol and --detail are for one file. In a basket, each symbol comes from its file.")
     listed, titles = [], [columns] if isinstance(columns, str) else columns
@@ -69,7 +70,9 @@ def load_market(
         bars = read(source, timeframe=timeframe, column_order=column_order, columns=titles)
         if (name := symbol or name or bars.symbol) is None:
             raise TradesimError(f"Cannot tell which symbol {bars.source} holds. Name it with --symbol, such as EURUSD.")
-        listed.append((bars, find_symbol(name, like=like, table_file=Path(symbols) if symbols else None)))
+        known = contracts or {}
+        found = known.get(name) or find_symbol(name, like=like, table_file=Path(symbols) if symbols else None)
+        listed.append((bars, known.get(found.name, found)))
     finer, pairs = None if detail is None else read(detail), {contract.name: bars for bars, contract in listed}
     markets = [
         build_market(
@@ -80,7 +83,7 @@ def load_market(
     return _with_higher_timeframe(build_basket(markets) if len(markets) > 1 else markets[0], higher_timeframe)
 
 
-def _named_sources(data: Sources) -> list[tuple[str | None, Source]]:
+def named_sources(data: Sources) -> list[tuple[str | None, Source]]:
     """Return each table, with its symbol if the user gave that. A folder stands for its files of bars."""
     if isinstance(data, Mapping):
         sources: list[tuple[str | None, Source]] = list(data.items())

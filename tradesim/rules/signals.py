@@ -73,6 +73,8 @@ class Rule:
 
     def wishes(self, view: View, parameters: Mapping[str, object], *, sized_by_risk: bool = False) -> Floats:
         """Return the position after each bar, and any stop and take-profit in points: (numbers, bars, symbols)."""
+        if not view.count:
+            return np.zeros((1, 0, 1))
         with blamed_on(self.name), np.errstate(all="ignore"):
             given = view.call(self.function, dict(parameters))
             targets = given if isinstance(given, Targets) else Targets(given)
@@ -139,8 +141,10 @@ def signals_of(wishes: list[Floats], lineup: Lineup, *, is_resumed: bool = False
     A run of equal positions is one signal, so a stop is not undone on the next bar. Only the first bar of a test that
     is not resumed takes up a run that began earlier.
     """
-    signals = np.full((len(lineup.span) + 1, len(lineup.parts), len(wishes[0])), np.nan)
+    signals = np.full((len(lineup.span) + 1, len(lineup.parts), max(map(len, wishes))), np.nan)
     for place, (member, own) in enumerate(lineup.parts):
+        if not own.stop:
+            continue
         wished = wishes[place][..., 0] if wishes[0].shape[2] == 1 else _own_share(wishes[0], lineup.market, member)
         missing = max(2 - own.start, 0)
         recent = wished[:, own.start - 2 + missing : own.stop]
@@ -150,7 +154,8 @@ def signals_of(wishes: list[Floats], lineup: Lineup, *, is_resumed: bool = False
         is_repeat[0] &= is_resumed
         given = np.flatnonzero(~(is_repeat | np.isnan(recent[POSITION, 1:])))
         rows = np.flatnonzero(np.r_[lineup.turns[:, place], True])[given] if lineup.market.is_basket else given
-        signals[rows, place] = recent[:, given + 1].T
+        signals[rows, place] = 0
+        signals[rows, place, : len(recent)] = recent[:, given + 1].T
     return signals
 
 

@@ -1,18 +1,20 @@
 """A trained actor with all that it needs in order to trade."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Self
 
 import torch
 
 from tradesim.account.actions import ActionRules
-from tradesim.base.arrays import Arrays
+from tradesim.account.lineup import Lineup
+from tradesim.base.arrays import Arrays, Floats, Singles
 from tradesim.base.progress import SILENT, Progress
-from tradesim.engines.batch import Engine, run_policy
+from tradesim.engines.batch import Decide, Engine, run_policy
 from tradesim.market.market import Market
 from tradesim.training.acting import PortfolioPolicy
 from tradesim.training.agent import Actor, Agent
+from tradesim.training.band import Band
 from tradesim.training.devices import CPU, seeded, tuned_for
 from tradesim.training.forecast.forecaster import Forecaster
 from tradesim.training.inputs import Inputs
@@ -25,10 +27,13 @@ from tradesim.training.weights import grouped, load_weights, ungrouped, weights_
 @dataclass(frozen=True, eq=False)
 class Policy(Interface):
     actor: Actor
+    band: Floats | None = None
+    """The edges with which ``linear`` would follow the same forecast."""
 
     def arrays(self) -> Arrays:
         """Return all that was learned, for storing."""
         groups = {"actor": weights_of(self.actor.state_dict()), "scaler": asdict(self.scaler)}
+        groups |= {} if self.band is None else {"band": {"edges": self.band}}
         return ungrouped(groups | {"forecaster": asdict(self.forecaster)} if self.forecaster else groups)
 
     @classmethod
@@ -39,7 +44,10 @@ class Policy(Interface):
         groups = grouped(arrays)
         load_weights(actor, groups.get("actor", {}))
         forecaster = Forecaster(**groups["forecaster"]) if settings.forecast else None
-        return cls(settings, settings.limiting(ActionRules(**rules)), Scaler(**groups["scaler"]), forecaster, actor)
+        band = groups.get("band", {}).get("edges")
+        return cls(
+            settings, settings.limiting(ActionRules(**rules)), Scaler(**groups["scaler"]), forecaster, actor, band
+        )
 
     def test(
         self,
@@ -58,3 +66,22 @@ class Policy(Interface):
             inputs = Inputs(self.settings.lineup(market, span), self, CPU)
             policy = PortfolioPolicy(self.actor, inputs, sample=sample_seed is not None)
             return self.trade(inputs.lineup, policy, inputs.forecasts, engine, progress)
+
+    def linear(self) -> Self | None:
+        """Return ``linear`` on the same forecast, if its band was fitted."""
+        if self.band is None:
+            return None
+        actor = Band(self.settings, None)
+        actor.edges.data.copy_(torch.tensor(self.band))
+        return replace(self, actor=actor, band=None)
+
+    def decider(self, lineup: Lineup) -> tuple[Decide, Singles | None]:
+        """Return the mean policy on a lineup, to be called at any time, and its forecasts."""
+        inputs = Inputs(lineup, self, CPU)
+        policy = PortfolioPolicy(self.actor, inputs, sample=False)
+
+        def decide(step: int, accounts: Singles) -> Singles:
+            with torch.inference_mode(), tuned_for(self.actor, exact=True):
+                return policy(step, accounts)
+
+        return decide, inputs.forecasts

@@ -36,6 +36,8 @@ class Training:
     seed: int
     device: torch.device
     progress: Progress
+    parent: Model | None = None
+    """The model whose actor it starts from."""
 
     @property
     def _family(self) -> str:
@@ -47,6 +49,7 @@ class Training:
             # They may rest on older bars, on other columns, or on files that a user's code reads.
             features = (self.settings.checked_features(*part) for part in self.settings.lineup(market, span).parts)
             bars += [hashlib.sha256(one.values.tobytes()).hexdigest() for one in features]
+        bars += [self.parent.id] if self.parent else []
         costs = [
             comparable_costs(market),
             costs_digest(market, span),
@@ -149,7 +152,10 @@ class Training:
         )
         for reason, count in sum((one.skipped for one in stored.values()), Counter[str]()).items():
             say(f"Left out {counted(count, 'stored pass', 'stored passes')} made with {reason}.")
-        return Trainer(market, self.span, self.agent, settings, passes, self.seed, self.device)
+        trainer = Trainer(market, self.span, self.agent, settings, passes, self.seed, self.device)
+        if self.parent:
+            trainer.start_from(self.parent.policy.actor)
+        return trainer
 
     def _save_model(self, trainer: Trainer) -> Model:
         market, best = self.market, trainer.best

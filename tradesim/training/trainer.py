@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from tradesim.account.stepping import close_out_all
+from tradesim.base.arrays import Floats
 from tradesim.base.errors import TradesimError
 from tradesim.base.progress import SILENT, Progress
 from tradesim.engines.batch import play
@@ -17,6 +19,7 @@ from tradesim.market.market import Market
 from tradesim.replay.passes import Pass, pack, profitable, unpack
 from tradesim.training.acting import SharedPolicy
 from tradesim.training.agent import Actor, Agent, Task
+from tradesim.training.band import Band, best_edges
 from tradesim.training.collecting import fresh_passes, policy_passes, shares_of
 from tradesim.training.devices import CPU, seeded, tuned_for
 from tradesim.training.inputs import Inputs
@@ -110,10 +113,15 @@ class Trainer:
         settled = [point for point in self.checkpoints if point.updates >= self._settings.settling_updates]
         return max(reversed(settled or self.checkpoints), key=lambda point: point.validation_profit or 0, default=None)
 
+    @cached_property
+    def _band(self) -> Floats | None:
+        has_yardstick = self.interface.forecaster and not isinstance(self.best_actor, Band)
+        return best_edges(self._inputs, self._rewards, self.rules) if has_yardstick else None
+
     @property
     def policy(self) -> Policy:
         """Return the best checkpoint so far."""
-        return Policy(**vars(self.interface), actor=self.best_actor)
+        return Policy(**vars(self.interface), actor=self.best_actor, band=self._band)
 
     def rounds(self, progress: Progress = SILENT, first_round: int = 0) -> Iterator[int]:
         """Run the rounds that are left of a training begun after ``first_round``, and yield the count after each."""
@@ -186,6 +194,11 @@ class Trainer:
             book = play(lineup, starts, bars, self.rules, SharedPolicy(actor, inputs, starts, bars, sample=False)).book
         close_out_all(book)
         return round(float(book.accounts["balance"].sum()) / 100 - accounts * lineup.market.terms.deposit, 2)
+
+    def start_from(self, actor: Actor) -> None:
+        """Take over a trained actor's weights."""
+        for own in (self.learner.actor, self._averaged):
+            own.load_state_dict(actor.state_dict())
 
     def _modules(self) -> dict[str, nn.Module]:
         return {"learner": self.learner, "averaged": self._averaged, "best": self.best_actor}

@@ -9,6 +9,7 @@ from tradesim.base.settings import Settings
 from tradesim.evidence.backtest import ModelUsed
 from tradesim.evidence.finding import Finding
 from tradesim.evidence.record import Evidence, SymbolResult
+from tradesim.evidence.studies.walk_forward import FoldDates, FoldTest
 from tradesim.workspace.folder import Shelf, Workspace
 
 DEFAULT_KEPT_PASSES = 500
@@ -103,7 +104,42 @@ class PassesCard(Settings):
     """The market's cap on passes, as last set."""
 
 
-class ResultCard(Settings):
+class RunCard(Settings):
+    """A run, less its arrays."""
+
+    deposit: float
+    net_profit: float
+    first_time: int
+    end_time: int
+    timeframe_seconds: int
+    digits: int
+    equity_drawdown: Drawdown
+    lowest_margin_level_pct: float | None
+    ambiguous_bars: int
+    refused_orders: dict[str, int]
+    spread_paid: float
+    halted_time: int | None = None
+
+
+class SeedCard(RunCard):
+    seed: int
+    figures: dict[str, Any]
+    p_value: float
+    folds: tuple[FoldTest, ...]
+
+
+class WalkCard(Settings):
+    """What a walk-forward adds to its stitched run."""
+
+    folds: tuple[FoldDates, ...]
+    seeds: tuple[SeedCard, ...]
+    anchored: bool
+    gap_bars: int
+    combinations: int
+    failures: dict[str, str]
+
+
+class ResultCard(RunCard):
     """A backtest, less its arrays."""
 
     trader: str
@@ -123,20 +159,9 @@ class ResultCard(Settings):
     trader_id: str
     other_trials: int
     unknown_range_trades: int = 0
-    deposit: float
-    net_profit: float
-    first_time: int
-    end_time: int
-    timeframe_seconds: int
-    digits: int
-    equity_drawdown: Drawdown
-    lowest_margin_level_pct: float | None
-    ambiguous_bars: int
-    refused_orders: dict[str, int]
-    spread_paid: float
-    halted_time: int | None = None
     finding: Finding | None = None
     symbols: tuple[SymbolResult, ...] = ()
+    walk: WalkCard | None = None
 
 
 class JobCard(Settings):

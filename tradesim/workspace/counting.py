@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from tradesim.data.bars import format_time
 from tradesim.evidence.backtest import Backtest
+from tradesim.evidence.studies.walk_forward import WalkForward
 from tradesim.evidence.trials.origins import Origin, picked_values
 from tradesim.evidence.trials.prices import Stretch
 from tradesim.market.market import Market
@@ -62,10 +63,10 @@ class CountedTest:
             notes=tuple(notes),
         )
 
-    def stored(self) -> Backtest:
+    def stored(self, walk: WalkForward | None = None) -> Backtest:
         """Store the result and the record of its trial, and return the result with its id."""
         with self._log.workspace.locked():
-            result_id = save_result(self._log.workspace, self.backtest)
+            result_id = save_result(self._log.workspace, self.backtest, walk)
             if result_id not in self._log.records:
                 self._log.add(self._market, result_id, self._record)
         return replace(self.backtest, id=result_id)

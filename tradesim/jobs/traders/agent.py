@@ -1,7 +1,8 @@
 """An agent as a trader."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -11,13 +12,16 @@ from tradesim.account.run import Run
 from tradesim.agents import AgentName, find_agent
 from tradesim.base.plugins import names_a_file
 from tradesim.base.progress import Progress
+from tradesim.brokers.pilot import Pilot
 from tradesim.evidence.backtest import Backtest, ModelUsed
+from tradesim.evidence.finding import Series
 from tradesim.features.windows import first_tradable_bar
 from tradesim.jobs.context import Context
 from tradesim.jobs.models import stored_model
 from tradesim.jobs.ranges import Values, Vary
 from tradesim.jobs.traders.conduct import validation_notes
-from tradesim.jobs.traders.policies import PolicyTest
+from tradesim.jobs.traders.findings import series_of
+from tradesim.jobs.traders.policies import PolicyTest, policy_pilot
 from tradesim.jobs.traders.records import find_engine, training_notes
 from tradesim.jobs.traders.trader import Trader, TrialBars
 from tradesim.jobs.workers.code_files import CodeFiles
@@ -49,12 +53,8 @@ class AgentTrader(Trader):
     def test(self, context: Context) -> Backtest:
         """Test the model named, or else the agent's newest. With none, one is first trained on the earlier bars."""
         market, seed, engine = context.market, context.seed, find_engine(self._engine)
-        device, (settings, limits) = find_device(context.device, context.progress), split_limits(self._fixed)
-        model, notes = stored_model(context, self._agent, self._model, settings), list[str]()
-        if model is None:
-            model, notes = self._first_model(context, settings, device)
-        card, test = model.card, PolicyTest(context, model.policy.settings.window_bars, self._engine)
-        policy = model.policy.limited(market, test.span, limits, card.costs["deposit"])
+        model, policy, notes = self._found(context, lambda bars: PolicyTest(context, bars, self._engine).span)
+        card, test = model.card, PolicyTest(context, policy.settings.window_bars, self._engine)
         sample_seed = (seed or 0) if self._sample else None
         played = policy.test(market, test.span, sample_seed=sample_seed, engine=engine, progress=context.progress)
         if seed not in (None, card.seed) and not self._sample:
@@ -62,18 +62,45 @@ class AgentTrader(Trader):
                 f"--seed {seed} changed nothing: the model has seed {card.seed}. Run train with it for another."
             )
         notes += [*model.differences(market), *validation_notes(card)]
-        changed = {name: value for name, value in model.changed.items() if name not in (*LIMITS, "max_lots")}
-        parameters = {"recipe": card.recipe, **changed, "seed": card.seed}
-        parameters["policy"] = f"sampled with seed {sample_seed}" if self._sample else "mean"
+        parameters = _parameters(model) | {"policy": f"sampled with seed {sample_seed}" if self._sample else "mean"}
         used = ModelUsed(model.id, card.trained_from, card.trained_to)
         learned_bars = len(policy.settings.learning_span(range(card.bar_count)))
-        return test.record(policy, played, card.agent, parameters, notes, used, learned_bars)
+        tested = test.record(policy, played, card.agent, parameters, notes, used, learned_bars)
+        updates, profits, _ = zip(*card.account_profits(), strict=True)
+        linear = policy.linear()
+        yardstick = linear and linear.test(market, test.span).run
+        more = {
+            "learning_profit": Series(updates, tuple(round(one, 2) for one in profits)) if len(updates) > 1 else None,
+            "linear_equity": yardstick and series_of(yardstick.time, yardstick.equity),
+        }
+        return replace(tested, finding=tested.finding and replace(tested.finding, **more))
 
-    def _first_model(self, context: Context, settings: Values, device: torch.device) -> tuple[Model, list[str]]:
+    def pilot(self, context: Context, span: range) -> Pilot:
+        def tested(window_bars: int) -> range:
+            return range(max(span.start, first_tradable_bar(window_bars)), span.stop)
+
+        model, policy, notes = self._found(context, tested)
+        for note in (*notes, *model.differences(context.market)):
+            context.progress.say(note)
+        used = ModelUsed(model.id, model.card.trained_from, model.card.trained_to)
+        return policy_pilot(policy, policy.decider, model.card.agent, _parameters(model), used)
+
+    def _found(self, context: Context, tested: Callable[[int], range]) -> tuple[Model, Policy, list[str]]:
+        """Return the model, its policy under the user's limits, and notes. ``tested`` gives the bars, by the window."""
+        device, (settings, limits) = find_device(context.device, context.progress), split_limits(self._fixed)
+        model, notes = stored_model(context, self._agent, self._model, settings), list[str]()
+        if model is None:
+            model, notes = self._first_model(context, settings, device, tested)
+        span = tested(model.policy.settings.window_bars)
+        return model, model.policy.limited(context.market, span, limits, model.card.costs["deposit"]), notes
+
+    def _first_model(
+        self, context: Context, settings: Values, device: torch.device, tested_for: Callable[[int], range]
+    ) -> tuple[Model, list[str]]:
         market, kind, recipe = context.market, find_agent(self._agent or ""), self._recipe or "default"
         chosen = kind.settings(recipe, settings)
-        tested = PolicyTest(context, chosen.window_bars, self._engine).span
-        earlier = range(max(tested.start - self.usual_training_bars, 0), tested.start)
+        tested = tested_for(chosen.window_bars)
+        earlier = range(max(tested.start - self.usual_training_bars, 0), min(tested.start, len(market.bars)))
         job = f"{kind.name} has no model for {market.name}, and training one on the bars before the test"
         earlier = warmed_up(market, earlier, first_tradable_bar(chosen.window_bars), LEAST_TRAINING_BARS, job)
         check_training(kind, chosen, market, earlier)
@@ -161,6 +188,11 @@ class AgentTrader(Trader):
                 kind,
                 kind.settings(self._recipe or "default", {name: at_hand(value) for name, value in given.items()}),
             )
+
+
+def _parameters(model: Model) -> Values:
+    changed = {name: value for name, value in model.changed.items() if name not in (*LIMITS, "max_lots")}
+    return {"recipe": model.card.recipe, **changed, "seed": model.card.seed}
 
 
 def _packed(policy: Policy, values: Values) -> JobResult:

@@ -7,8 +7,9 @@ import numpy as np
 from tradesim.account.actions import LARGEST_VOLUME
 from tradesim.account.lineup import Lineup
 from tradesim.account.sizing import sizing
-from tradesim.base.arrays import Floats
-from tradesim.evidence.finding import Absence, Correlation, Finding, Influence, RoundTrip
+from tradesim.base.arrays import Floats, Ints
+from tradesim.evidence.bootstrap import last_bars
+from tradesim.evidence.finding import Absence, Correlation, Finding, Influence, RoundTrip, Series
 from tradesim.features.company import company
 from tradesim.features.volatility import volatility
 from tradesim.features.windows import TIME_SIZE
@@ -19,6 +20,7 @@ from tradesim.training.interface import Interface, Tested
 _DETECTED_Z = 4.0
 """A plain term gets an even chance of being real at about this many standard errors, since so many are tried."""
 _LIKELY, _MOSTLY_FLAT = 0.5, 0.95
+_SERIES_POINTS = 120
 _SHOWN, _NOTABLE_CORRELATION, _SAMPLED_BARS = 4, 0.2, 4_000
 _TIME_NAMES = {
     "pairs": ("the hour",) * 2 + ("the weekday",) * 2,
@@ -43,7 +45,10 @@ def finding(interface: Interface, lineup: Lineup, tested: Tested, training_bars:
     peers = company(member)
     separate_symbols = float(peers.symbols[span.stop - 1] * peers.risk_share[span.stop - 1]) ** 2
     smallest = min(_DETECTED_Z / max(training_bars, 1) ** 0.5, 1)
+    forecast_size, round_trip_cost = _forecast_and_cost(parts, tested.run.time)
     return Finding(
+        forecast_size=forecast_size,
+        round_trip_cost=round_trip_cost,
         has_forecast=tested.forecasts is not None,
         correlation=_correlation(parts),
         round_trip=_round_trip(parts, was_traded=bool(lots.any()) or not has_signal, is_basket=market.is_basket),
@@ -56,6 +61,29 @@ def finding(interface: Interface, lineup: Lineup, tested: Tested, training_bars:
         smallest_correlation=smallest / separate_symbols**0.5,
         smallest_sharpe=smallest * float(volatility(member.bars).bars_a_year[span.stop - 1]) ** 0.5,
     )
+
+
+def series_of(time: Ints, values: Floats) -> Series:
+    """Return a curve at the ends of some even stretches."""
+    ends = last_bars(len(time), _SERIES_POINTS)
+    return Series(tuple(time[ends].tolist()), tuple(values[ends].round(2).tolist()))
+
+
+def _forecast_and_cost(parts: Sequence[Part], time: Ints) -> tuple[Series | None, Series | None]:
+    """Return the mean size of the forecast, and the mean cost of a round trip, in each stretch."""
+    ends = time[last_bars(len(time), _SERIES_POINTS)]
+    totals = np.zeros((3, len(ends)))
+    for market, span, tested in parts:
+        if (forecast := _forecast(tested)) is None:
+            return None, None
+        costs, stretch = exact_costs(market, span), np.searchsorted(ends, tested.run.time)
+        basis_points = 10_000 * units(market, span) / market.bars.close[span.start - 1 : span.stop - 1]
+        amounts = np.abs(forecast) * basis_points, (costs.buying + costs.selling) * basis_points, None
+        totals += [np.bincount(stretch, amount, len(ends)) for amount in amounts]
+    size, cost = (
+        Series(tuple(ends.tolist()), tuple(row.round(3).tolist())) for row in totals[:2] / totals[2].clip(min=1)
+    )
+    return size, cost
 
 
 def _forecast(tested: Tested) -> Floats | None:

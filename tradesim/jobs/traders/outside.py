@@ -4,22 +4,25 @@ import copy
 import uuid
 import zlib
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from tradesim.account.actions import ACTION_SIZE
+from tradesim.account.lineup import Lineup
 from tradesim.account.run import Run
 from tradesim.base.arrays import Singles
 from tradesim.base.errors import TradesimError
 from tradesim.base.plugins import blamed_on
 from tradesim.base.progress import SILENT, Progress
+from tradesim.brokers.pilot import Pilot
 from tradesim.data.bars import format_time
-from tradesim.engines.batch import Engine, run_policy
+from tradesim.engines.batch import Decide, Engine, run_policy
 from tradesim.evidence.backtest import Backtest, ModelUsed
 from tradesim.jobs.context import Context
 from tradesim.jobs.ranges import Values
-from tradesim.jobs.traders.policies import PolicyTest
+from tradesim.jobs.traders.policies import PolicyTest, policy_pilot
 from tradesim.jobs.traders.records import find_engine
 from tradesim.jobs.traders.trader import Trader
 from tradesim.jobs.workers.executors import JobResult
@@ -45,11 +48,26 @@ class OutsideTrader(Trader):
 
     def test(self, context: Context) -> Backtest:
         """Test a trained policy. It is in-sample before the end of any environment that had its interface."""
-        market, env, (others, limits) = (
-            context.market,
-            getattr(self._env, "unwrapped", self._env),
-            split_limits(self._fixed),
+        market, (interface, act, seen, limits) = context.market, self._trained(context.market)
+        test = PolicyTest(context, interface.settings.window_bars, self._engine)
+        limited = interface.limited(market, test.span, limits, float(str(seen.costs["deposit"])))
+        played = _played(act, limited, market, test.span, find_engine(self._engine), context.progress)
+        changes = cost_changes(seen.costs, market)
+        notes = [f"The policy was trained on other terms: {'; '.join(changes)}."] if changes else []
+        # Its weights are out of reach, so it is known by what it did.
+        used = ModelUsed(f"{self.name}-{zlib.crc32(played.actions.tobytes()):08x}", seen.first_time, seen.end_time)
+        return test.record(
+            limited,
+            played,
+            self.name,
+            {"policy": "mean"},
+            notes,
+            used,
+            len(getattr(self._env, "unwrapped", self._env).span),
         )
+
+    def _trained(self, market: Market) -> tuple[Interface, Callable[[Singles], Singles], SeenBars, Values]:
+        env, (others, limits) = getattr(self._env, "unwrapped", self._env), split_limits(self._fixed)
         if others:
             raise TradesimError("A policy takes its settings from env, the environment that it was trained in.")
         if (interface := getattr(env, "interface", None)) is None:
@@ -59,14 +77,16 @@ class OutsideTrader(Trader):
             seen.include(remembered)
         if seen.market != market.name:
             raise TradesimError(f"The policy was trained on {seen.market}, but these bars are {market.name}.")
-        test = PolicyTest(context, interface.settings.window_bars, self._engine)
-        limited = interface.limited(market, test.span, limits, float(str(seen.costs["deposit"])))
-        played = _played(act, limited, market, test.span, find_engine(self._engine), context.progress)
-        changes = cost_changes(seen.costs, market)
-        notes = [f"The policy was trained on other terms: {'; '.join(changes)}."] if changes else []
-        # Its weights are out of reach, so it is known by what it did.
-        used = ModelUsed(f"{self.name}-{zlib.crc32(played.actions.tobytes()):08x}", seen.first_time, seen.end_time)
-        return test.record(limited, played, self.name, {"policy": "mean"}, notes, used, len(env.span))
+        return interface, act, seen, limits
+
+    def pilot(self, context: Context, span: range) -> Pilot:
+        interface, act, seen, limits = self._trained(context.market)
+        limited = interface.limited(context.market, span, limits, float(str(seen.costs["deposit"])))
+        # Its weights are out of reach, so it is known by what it does with some made-up observations.
+        probes = np.random.default_rng(0).normal(size=(8, *self._env.observation_space.shape)).astype(np.float32)
+        mark = zlib.crc32(np.array([act(one) for one in probes]).round(3).tobytes())
+        used = ModelUsed(f"{self.name}-{mark:08x}", seen.first_time, seen.end_time)
+        return policy_pilot(limited, partial(_decider, act, limited), self.name, {}, used)
 
     def identity(self) -> list[object]:
         return [uuid.uuid4().hex]
@@ -103,15 +123,19 @@ def _played(
     engine: Engine,
     progress: Progress,
 ) -> Tested:
-    """Trade each symbol with ``act``, which is shown what the environment would show."""
     lineup = interface.settings.lineup(market, span)
+    return interface.trade(lineup, *_decider(act, interface, lineup), engine, progress)
+
+
+def _decider(act: Callable[[Singles], Singles], interface: Interface, lineup: Lineup) -> tuple[Decide, Singles | None]:
+    """Trade each symbol with ``act``, which is shown what the environment would show."""
     features = interface.features(lineup)
 
     def decide(step: int, accounts: Singles) -> Singles:
         observations = features.inputs(lineup.coming_rows[step], interface.scaler.accounts(accounts))
         return to_shares(np.array([act(one) for one in observations]))
 
-    return interface.trade(lineup, decide, features.forecasts, engine, progress)
+    return decide, features.forecasts
 
 
 def _remembered_bars(policy: Any) -> list[SeenBars]:

@@ -81,7 +81,7 @@ def _spelled(value: object) -> object:
 
 def training_notes(market: Market, training: range, tested: range) -> list[str]:
     """Return the notes on the training bars that the tested ones do not repeat."""
-    return [f"In training: {note}" for note in market.notes(training) if note not in market.notes(tested)]
+    return [f"In training: {note}" for note in market.notes(training) if not tested or note not in market.notes(tested)]
 
 
 def halt_notes(run: Run, rules: ActionRules, trader: str) -> list[str]:

@@ -1,5 +1,6 @@
 """A rule as a trader."""
 
+import hashlib
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -10,13 +11,16 @@ from typing import Any
 
 import numpy as np
 
-from tradesim.account.actions import SIGNAL_SIZE, ActionRules
+from tradesim.account.actions import POSITION, SIGNAL_SIZE, ActionRules
 from tradesim.account.lineup import Lineup
 from tradesim.account.run import Run
 from tradesim.base.arrays import Floats
 from tradesim.base.errors import TradesimError
 from tradesim.base.progress import Progress
-from tradesim.engines.batch import run_signals
+from tradesim.brokers.pilot import Explain, Pilot
+from tradesim.engines.batch import Decide, run_signals
+from tradesim.evidence.backtest import Backtest
+from tradesim.evidence.trials.origins import picked_values
 from tradesim.jobs.context import Context
 from tradesim.jobs.ranges import Space, Values
 from tradesim.jobs.traders.records import find_engine, halt_notes
@@ -24,6 +28,7 @@ from tradesim.jobs.traders.strategy import StrategyTrader
 from tradesim.jobs.traders.trader import TrialBars, attempt
 from tradesim.jobs.workers.executors import JobResult
 from tradesim.market.market import Market
+from tradesim.reports.files import json_object
 from tradesim.rules.look_ahead import check_rule
 from tradesim.rules.sharing import View
 from tradesim.rules.signals import Rule, signals_of
@@ -56,9 +61,40 @@ class RuleTrader(StrategyTrader[Rule]):
         if self.engine == "batch":
             run = run_signals(lineup, rules, signals[:-1])
         else:
-            padded = np.pad(signals, ((0, 0), (0, 0), (0, SIGNAL_SIZE - signals.shape[2])))
+            padded = _padded(signals)
             run = find_engine(self.engine)(lineup, rules, lambda step, _: padded[step])
         return run, halt_notes(run, rules, "rule")
+
+    def test(self, context: Context) -> Backtest:
+        tested = super().test(context)
+        return replace(tested, trader_id=self._id(tested.parameters))
+
+    def _id(self, parameters: Mapping[str, object]) -> str:
+        """Return what ties a session to its rule and to that rule's backtests. Trials are never counted by it."""
+        code = getattr(self._given, "__code__", None)
+        source = (
+            self._source.digest
+            if isinstance(self._given, str)
+            else code and (code.co_code, code.co_names, [one for one in code.co_consts if not hasattr(one, "co_code")])
+        )
+        return hashlib.sha256(repr([source, sorted(picked_values(parameters).items())]).encode()).hexdigest()[:12]
+
+    def pilot(self, context: Context, span: range) -> Pilot:
+        rule = self._load(self._given)
+        parameters = (
+            rule.defaults
+            | ({"seed": context.seed} if context.seed is not None and "seed" in rule.defaults else {})
+            | self._fixed
+        )
+        own, rules = split_rules(rule, parameters)
+        rule.check(own)
+        check_rule(rule, Lineup(context.market, range(len(context.market.bars))), own)
+
+        def prepare(lineup: Lineup, is_resumed: bool) -> tuple[Decide, Explain]:
+            signals = _padded(signals_for(rule, lineup, rule.views(lineup), own, rules, is_resumed=is_resumed))
+            return lambda step, _: signals[step], lambda _, wish: _explained(wish[POSITION])
+
+        return Pilot(self.name, self._id(json_object(parameters)), rules, 0, prepare, parameters)
 
     def _run(self, code: Rule, market: Market, span: range, parameters: Values, peak_equity: float = 0) -> Run:
         market.check(span)
@@ -98,6 +134,16 @@ class RuleTrader(StrategyTrader[Rule]):
                 if len(waiting) > 2 * threads:
                     yield waiting.popleft().result()
             yield from map(Future.result, waiting)
+
+
+def _padded(signals: Floats) -> Floats:
+    return np.pad(signals, ((0, 0), (0, 0), (0, SIGNAL_SIZE - signals.shape[2])))
+
+
+def _explained(position: float) -> str:
+    if np.isnan(position):
+        return "The rule gives no new signal, so the position stays as it is."
+    return f"The rule signals {f'{position:+g} times its full position' if position else 'flat'}."
 
 
 def split_rules(rule: Rule, parameters: Values) -> tuple[Values, ActionRules]:

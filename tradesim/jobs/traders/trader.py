@@ -9,6 +9,7 @@ from typing import NamedTuple
 from tradesim.account.run import Run
 from tradesim.base.errors import LookAhead, TradesimError
 from tradesim.base.progress import Progress
+from tradesim.brokers.pilot import Pilot
 from tradesim.evidence.backtest import Backtest
 from tradesim.evidence.studies.tuning import trial_sketch
 from tradesim.features.windows import first_tradable_bar
@@ -61,6 +62,10 @@ class Trader(ABC):
     @abstractmethod
     def test(self, context: Context) -> Backtest:
         """Test it as it stands, on the dates asked for."""
+
+    def pilot(self, context: Context, span: range) -> Pilot:
+        """Make it ready to trade bar by bar, from the start of ``span`` on."""
+        raise TradesimError("Signals and sessions take an agent or a rule. Write this strategy as a rule.")
 
     @abstractmethod
     def identity(self) -> list[object]:

@@ -1,6 +1,7 @@
 """Walk-forward: train on the past, test on what follows, move on, and join the tests into one account's run."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
 
@@ -119,8 +120,8 @@ def walk_forward(
     if trader.is_random:
         shown["seed"] = kept[0]
     tested = backtest_of(market, span, walks[0].run, trader.name, trader.engine, shown, notes)
-    return WalkForward(
-        backtest=CountedTest(folder, market, tested, unvaried, context.origins).stored(),
+    study = WalkForward(
+        backtest=tested,
         folds=tuple(_dates(market, fold) for fold in plan),
         seeds=tuple(walks),
         anchored=anchored,
@@ -128,6 +129,7 @@ def walk_forward(
         combinations=len(candidates),
         failures=failures,
     )
+    return replace(study, backtest=CountedTest(folder, market, tested, unvaried, context.origins).stored(study))
 
 
 def _jobs(

@@ -60,6 +60,12 @@ deposit of {card.costs["deposit"]:,.2f} {card.costs["currency"]}.{made_up}
 This file was checked with onnxruntime. **It has not been run in a MetaTrader terminal.** Have your EA reproduce the
 sample vectors, and compare its deals in the Strategy Tester with those of `tradesim backtest`.
 
+The rules below give each ticket its own stop, so they need a **hedging account**. Under netting, a deal's levels
+replace the whole position's. `tradesim trade --broker mt5` handles both kinds, and needs no EA.
+
+The Strategy Tester sees the file only if the EA embeds it, with `#resource "{model.id}.onnx" as uchar Model[]` and
+`OnnxCreateFromBuffer`, or names it in `#property tester_file`.
+
 Run it once for each bar, on the bar's first tick. Inputs and output are float32, in the order below. Pass the inputs
 unscaled: the scaler is inside.
 
@@ -108,6 +114,8 @@ Each is from 0 to 1.
    every ticket that remains the new target. Give it the new stop only if that is tighter than its own, and is still
    on the losing side of the price at which it would close.
 6. Open any volume that is lacking as a new ticket with that stop and target, unless the stop is within the spread.
+7. Keep every level at least SYMBOL_TRADE_STOPS_LEVEL points from the price at which the ticket would close. Leave a
+   ticket alone while that price is within SYMBOL_TRADE_FREEZE_LEVEL points of a level. The backtest knows neither.
 {limits}
 ## Sample vectors
 

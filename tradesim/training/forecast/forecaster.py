@@ -21,7 +21,7 @@ HORIZON_BARS = (1, 4, 16)
 OUTLOOK_SIZE = len(HORIZON_BARS) + len(Costs._fields)
 _OUTLOOK_LIMIT = 4.0
 _DRIFT_SHARE, _NEWEST_SHARE, _OLDER_SHARE = 0.25, 0.6, 0.15
-_CHUNK_ROWS = 2_048
+_CHUNK_ROWS, _FEWEST_ROWS = 2_048, 64
 _MOST_OLDER_INPUTS = 240
 
 
@@ -53,7 +53,9 @@ class Forecaster:
 
     def over(self, features: Features, bars: range) -> Singles:
         """Return the forecasts made just before each of ``bars`` opens."""
-        return np.concatenate([self(features.inputs(chunk)) for chunk in _chunks(bars)])
+        # A few rows would be multiplied by another routine, and round otherwise than in a backtest.
+        chunks = (np.resize(chunk, max(len(chunk), _FEWEST_ROWS)) for chunk in _chunks(bars))
+        return np.concatenate([self(features.inputs(chunk)) for chunk in chunks])[: len(bars)]
 
 
 def outlook(amounts: Any, full_edge: float) -> Any:

@@ -1,0 +1,1 @@
+"""Trading sessions, on paper or at a broker."""

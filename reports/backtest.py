@@ -81,14 +81,15 @@ def backtest_document(backtest: Backtest, marks: Marks = ()) -> Document:
 def _brief(backtest: Backtest) -> Sections:
     """Return the finding, any setting that was changed, and the first notes, which are those on the trader."""
     notes = wording.notes_on(backtest)
-    more = f"And {len(notes) - _BRIEF_NOTES} more." if len(notes) > _BRIEF_NOTES else ""
+    shown = [note for note in notes if not note.startswith(wording.IN_TRAINING)][:_BRIEF_NOTES]
+    more = f"And {len(notes) - len(shown)} more." if len(notes) > len(shown) > 0 else ""
     return {
         "Finding": [*brief_finding(backtest.finding), linear_sentence(backtest.finding, backtest.run)]
         if backtest.finding
         else [],
         "Symbols": [_extremes(backtest.symbols)] if backtest.symbols else [],
         "Parameters": [assignments(backtest.parameters)],
-        "Notes": [*notes[:_BRIEF_NOTES], more],
+        "Notes": [*shown, more],
     }
 
 
@@ -119,7 +120,7 @@ def _symbols(symbols: Sequence[SymbolResult]) -> list[Section]:
             ]
         )
     profits = {"x": [as_label(one.symbol) for one in symbols], "y": [one.net_profit for one in symbols]}
-    caption = "Each one's share of the net profit. Costs are paid. Long and short are shares of the bars, and lots their average."
+    caption = "Each one's net profit. Costs are paid. Long and short are shares of the bars, and lots their average."
     sections = [Section("Symbols", caption, Widget("columns", lambda: profits), rows)]
     if len(symbols) <= _MOST_CORRELATED:
         table: list[list[str | Cell]] = [["", *(one.symbol for one in symbols)]]

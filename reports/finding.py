@@ -81,7 +81,7 @@ def linear_sentence(finding: Finding, run: Run) -> str:
     if not finding.linear_equity:
         return ""
     profit = number(finding.linear_equity.values[-1] - run.deals.deposit, signed=True)
-    return f"With no reinforcement, linear made {profit} from the same forecast, against its {number(run.net_profit, signed=True)}."
+    return f"It made {number(run.net_profit, signed=True)}, and linear made {profit} from the same forecast."
 
 
 def _curve(name: str, series: Series, colour: str) -> Curve:

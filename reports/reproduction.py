@@ -50,10 +50,26 @@ def reproduction_document(study: Reproduction) -> Document:
             f"Bars of {study.source}",
             f"{counted(len(study.seeds), 'seed')}, each trained on {study.samples_seen:,} samples",
         ],
-        [Label("FAILED", f"{name}: {cause}", "red") for name, cause in study.failures.items()],
+        [_conclusion(study), *(Label("FAILED", f"{name}: {cause}", "red") for name, cause in study.failures.items())],
         _tiles(study),
         [_span(study, "out_of_sample"), _span(study, "in_sample"), Section("Luck, costs and notes", sentences=context)],
+        opens_with_verdict=True,
     )
+
+
+def _conclusion(study: Reproduction) -> Label:
+    """Say whether most seeds reach the article's out-of-sample return, and how often chance does."""
+    case, reported = Case("out_of_sample", "mean", "default"), study.article.figures["out_of_sample"]["return_pct"]
+    reaching, returns = study.seeds_reaching(case, "return_pct"), study.spread(case, "return_pct")
+    is_reached = 2 * reaching > len(study.seeds)
+    sentence = (
+        f"The article's result {'was' if is_reached else 'was not'} reproduced: {reaching} of "
+        f"{counted(len(study.seeds), 'seed')} reached its {percent(reported, signed=True)} out of sample at the "
+        f"default costs, and the median made {percent(returns.median if returns else None, signed=True)}."
+    )
+    for chance in study.chance[:1]:
+        sentence += f" {chance.reached['return_pct']:.0%} of coin flippers reached it."
+    return Label("VERDICT", sentence, "blue" if is_reached else "yellow")
 
 
 def _tiles(study: Reproduction) -> list[Tile]:

@@ -11,6 +11,8 @@ from tradesim.data.bars import format_time
 from tradesim.evidence.backtest import Backtest
 from tradesim.reports.figures.metrics import Metrics
 
+IN_TRAINING = "In training: "
+"""How a note on bars before the test begins."""
 UNDEFINED = "-"
 Rows = list[tuple[str, str]]
 Sections = Mapping[str, Sequence[str]]

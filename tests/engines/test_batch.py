@@ -29,13 +29,9 @@ def test_accounts_played_together_do_what_each_would_do_alone(market):
     )
     close_out_all(book)
     for index, start in enumerate(starts):
-        together, alone = (
-            read_run(market, book, index),
-            read_run(market, replay(market, start, RULES, actions[[index]])),
-        )
-        assert len(together.deals) > 50
-        assert np.array_equal(together.deals.balance, alone.deals.balance)
-        assert np.array_equal(together.equity, alone.equity)
+        alone = read_run(market, replay(market, start, RULES, actions[[index]]))
+        assert book.accounts[index]["deal_count"] == len(alone.deals) > 50
+        assert np.array_equal(book.history[index, 1:, :2].round(2).T, [alone.balance, alone.equity])
 
 
 def test_a_test_of_a_policy_covers_its_span_and_ends_flat(market):

@@ -9,10 +9,12 @@ import pytest
 
 import tradesim
 from fixtures.small import QUICK, bars_file, made_up, printed, run
+from support.learning import BRIEF, planted_market
 from tradesim.evidence.backtest import Candles
 from tradesim.market.synthetic import plant
 from tradesim.reports import backtest as backtest_page
 from tradesim.reports import widgets as curves
+from tradesim.rules import Targets, crossings, sma
 
 # Playwright turns Chromium's sandbox off by itself.
 QUIET = ["--disable-gpu", "--disable-background-networking", "--disable-component-update", "--no-first-run"]
@@ -32,10 +34,11 @@ def browser():
 @pytest.fixture
 def opened(browser):
     """Opens a page, and afterwards fails if it logged anything or asked for anything but itself."""
-    context, faults = browser.new_context(offline=True, timezone_id="Asia/Tokyo"), []
+    contexts, faults = [], []
 
-    def open_page(path):
-        page = context.new_page()
+    def open_page(path, **device):
+        contexts.append(browser.new_context(offline=True, timezone_id="Asia/Tokyo", **device))
+        page = contexts[-1].new_page()
         page.on("console", lambda message: faults.append(message.text))
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("request", lambda request: request.url == path.as_uri() or faults.append(request.url))
@@ -44,7 +47,8 @@ def opened(browser):
         return page
 
     yield open_page
-    context.close()
+    for context in contexts:
+        context.close()
     assert faults == []
 
 
@@ -116,7 +120,7 @@ def test_ten_years_draw_few_points_and_keep_a_fall_of_one_bar(opened, trades_of,
     page = opened(tradesim.report(with_candles(backtest_of(run_of(deals, equity)))).save(tmp_path))
     assert (min(named(page, "Equity")["y"]), min(named(page, "Drawdown %")["y"])) == (4_000, -60)
     assert len(named(page, "Equity")["y"]) < 1_500
-    page.get_by_role("button", name="All").click()
+    page.locator(".candles").get_by_role("button", name="All").click()
     candles = traces(page, "candles")[0]
     assert (len(candles["x"]), max(candles["high"])) == (400, pytest.approx(1.101 + 0.62399))
     assert "156 bars a candle · 31,200 trades: zoom in" in page.locator(".candles .controls").inner_text()
@@ -128,7 +132,7 @@ def test_ten_years_draw_few_points_and_keep_a_fall_of_one_bar(opened, trades_of,
 
 def test_dragging_zooms_and_a_double_click_goes_back(opened, trades_of, run_of, backtest_of, tmp_path):
     page = opened(tradesim.report(with_candles(backtest_of(run_of(trades_of(*[1] * 150))))).save(tmp_path))
-    for plot, whole in ((".curves", 301), (".candles .js-plotly-plot", 300)):
+    for plot, whole in ((".curves .js-plotly-plot", 301), (".candles .js-plotly-plot", 300)):
         points = f"document.querySelector('{plot}').data[0].x.length"
         before = page.evaluate(points)
         page.locator(plot).hover(position={"x": 300, "y": 100})
@@ -163,7 +167,9 @@ def test_users_names_stay_text(opened, trades_of, run_of, backtest_of, tmp_path)
         assert page.locator("#ran, a").count() == 0
 
     page = opened(tradesim.compare(result, result).save(tmp_path / "two"))
-    page.locator(".curves").evaluate("plot => Plotly.Fx.hover(plot, [{curveNumber: 0, pointNumber: 1}])")
+    page.locator(".curves .js-plotly-plot").evaluate(
+        "plot => Plotly.Fx.hover(plot, [{curveNumber: 0, pointNumber: 1}])"
+    )
     page.wait_for_selector(".hoverlayer text")
     assert '</script><script>document.body.id="ran"' in page.locator(".hoverlayer").text_content()
     assert page.locator("#ran, a").count() == 0
@@ -208,3 +214,103 @@ def test_a_reproductions_page_has_the_article_beside_the_seeds(opened, tmp_path)
         10_000 + 100 * sampled, abs=0.01
     )
     assert "not an edge" in page.locator("section").nth(1).inner_text()
+
+
+@pytest.fixture(scope="module")
+def breakout_page(tmp_path_factory):
+    def guarded(bars):
+        return Targets(crossings(sma(bars, 20), sma(bars, 90)), stop=0.02, take_profit=0.03)
+
+    folder = tmp_path_factory.mktemp("page")
+    return tradesim.backtest(strategy=guarded, workspace=folder / "workspace").save(folder / "out")
+
+
+def test_the_keyboard_opens_a_trade_which_is_named_with_its_levels_in_view(opened, breakout_page):
+    page = opened(breakout_page)
+    row = page.locator(".trades tbody tr").nth(3)
+    row.focus()
+    page.keyboard.press("Enter")
+    ticket, *_, stop, target = row.locator("td").all_inner_texts()[:9]
+    assert page.locator(".named").inner_text().startswith(f"Ticket {ticket}: ")
+    assert page.locator(".trades tr.picked").count() == 1
+    low, high = page.locator(".candles .js-plotly-plot").evaluate("plot => plot.layout.yaxis.range")
+    assert low < min(float(stop), float(target)) < max(float(stop), float(target)) < high
+    assert page.locator(".candles .annotation-text").all_text_contents() == [f"stop {stop}", f"target {target}"]
+
+
+def test_a_printed_chart_reaches_the_last_date(opened, breakout_page):
+    page = opened(breakout_page, viewport={"width": 1_400, "height": 900})
+    # As on paper, where the page narrows and no script runs afterwards.
+    page.emulate_media(media="print")
+    ends = page.evaluate(
+        """() => {
+          document.body.style.width = "700px";
+          const card = document.querySelector(".curves").closest("section").getBoundingClientRect();
+          const curve = document.querySelector(".curves .scatterlayer").getBoundingClientRect();
+          return [curve.right, card.right, getComputedStyle(document.querySelector(".legend i")).printColorAdjust];
+        }"""
+    )
+    assert ends[1] - 60 < ends[0] <= ends[1] <= 700
+    assert ends[2] == "exact"
+
+
+def test_on_a_phone_a_swipe_scrolls_a_zoom_resets_and_the_main_columns_are_in_view(opened, breakout_page):
+    page = opened(breakout_page, viewport={"width": 380, "height": 700}, has_touch=True, is_mobile=True)
+    chart, touches = page.locator(".curves").first, page.context.new_cdp_session(page)
+    chart.scroll_into_view_if_needed()
+    before, top = page.evaluate("scrollY"), chart.bounding_box()["y"] + 220
+    for kind, lift in (("Start", 0), *(("Move", 20 * step) for step in range(1, 8)), ("End", None)):
+        points = [] if lift is None else [{"x": 200, "y": top - lift}]
+        touches.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
+    wait_until(page, f"scrollY > {before + 60}")
+
+    def dates():
+        return chart.locator(".js-plotly-plot").evaluate("plot => plot.layout.xaxis.range")
+
+    whole = dates()
+    chart.get_by_text("Zoom in").click()
+    assert dates() != whole
+    chart.get_by_text("All", exact=True).click()
+    assert dates() == whole
+    for cell in (page.locator("td.main").first, page.locator(".trades td:last-child").first):
+        box = cell.bounding_box()
+        assert 0 < box["x"] < box["x"] + box["width"] <= 380
+
+
+def test_dark_mode_redraws_the_charts_without_a_reload(opened, breakout_page):
+    page = opened(breakout_page)
+    page.emulate_media(color_scheme="dark")
+    wait_until(
+        page, "[...document.querySelectorAll('.js-plotly-plot')].every(plot => plot.layout.font.color === '#97a3b6')"
+    )
+    assert named(page, "Equity")["line"]["color"] == "#6199ff"
+
+
+def test_an_agents_page_shows_what_it_does_beside_linear(opened, tmp_path):
+    market = planted_market(plant("momentum", 1_500).bars)
+    tested = tradesim.load_result(tradesim.backtest(market, agent="bac", settings=BRIEF | {"validation_share": 0}).id)
+    page = opened(tested.save(tmp_path / "out"))
+    wanted = {"What it reacts to", "Position", "Forecast against cost", "Learning curve"}
+    assert wanted <= set(page.locator("h2").all_inner_texts())
+    linear = tradesim.backtest(market, agent="linear").metrics.final_balance
+    assert named(page, "linear, on the same forecast")["y"][-1] == linear != 10_000
+
+
+def test_a_stored_walk_forward_keeps_its_folds_and_seeds_and_marks_them(opened, tmp_path):
+    walk = tradesim.walk_forward(strategy="random", vary={"chance": "0.1,0.2"}, folds=3, seeds=2, train_bars=300)
+    stored = tradesim.load_result(walk.backtest.id)
+    assert stored.to_dict() == tradesim.report(walk).to_dict()
+    assert stored.study.seeds[1].run.deals.price.tolist() == walk.seeds[1].run.deals.price.tolist()
+    page = opened(stored.save(tmp_path / "out"))
+    assert page.locator(".curves").first.locator(".annotation-text").all_text_contents() == [
+        "Fold 1",
+        "Fold 2",
+        "Fold 3",
+    ]
+
+
+def test_a_sweeps_heat_map_has_each_cell_and_marks_the_pick(opened, tmp_path):
+    study = tradesim.tune(strategy="ma-cross", vary={"fast": "1,2", "slow": "2,5,9"}, trials="all")
+    heat, picked, _ = traces(opened(tradesim.report(study).save(tmp_path / "out")), "heat")
+    assert [value for row in heat["z"] for value in row] == [study.yearly(trial.score) for trial in study.trials]
+    assert heat["z"][picked["y"][0]][picked["x"][0]] == study.yearly(study.best.score)

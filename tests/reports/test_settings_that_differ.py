@@ -21,7 +21,8 @@ def test_results_list_the_parameters_and_costs_that_differ_within_one_trader():
 def test_a_comparison_has_a_row_for_each_setting_that_differs():
     ids = stored_id(settings={"fast": 5}), stored_id(settings={"fast": 7}), stored_id("buy-and-hold")
     lines = [line.split() for line in run("compare", *ids).stdout.splitlines()]
-    header = lines.index(list(ids))
+    header = lines.index(["Result", *ids])
+    assert lines[header - 1] == ["ma-cross", "fast=5", "ma-cross", "fast=7", "buy-and-hold"]
     assert lines[header + 2] == ["fast", "5", "7", "-"]
     assert lines[header + 3][:2] == ["Net", "profit"]
 

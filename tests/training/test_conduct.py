@@ -27,7 +27,7 @@ LONG, SHORT = (0.7, 0.5, 0.5, 0, 0.5, 0.5), (0, 0.5, 0.5, 0.7, 0.5, 0.5)
 
 def played(market, rules, actions):
     actions = np.array(actions, np.float32)
-    return Played(run_policy(Lineup(market, SPAN), rules, lambda step, _: actions[step][None]), actions, None, None)
+    return Played(run_policy(Lineup(market, SPAN), rules, lambda step, _: actions[step][None]), actions, actions, None)
 
 
 def notes_for(*cycle, **rules):

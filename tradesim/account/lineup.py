@@ -73,7 +73,7 @@ class Lineup:
     @cached_property
     def coming_rows(self) -> Ints:
         """Return the row of each symbol's next bar, before each bar of the span and after the last."""
-        done = np.vstack([np.zeros(len(self.parts), np.int64), self.turns]).cumsum(axis=0)
+        done: Ints = np.vstack([np.zeros(len(self.parts), np.int64), self.turns]).cumsum(axis=0)
         return done + np.array([one.start for one in self.stretches])
 
     def new_accounts(self, rules: ActionRules) -> Records:

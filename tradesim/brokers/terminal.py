@@ -134,7 +134,7 @@ class Terminal:
             api.SYMBOL_SWAP_MODE_CURRENCY_DEPOSIT: info.trade_tick_size / info.point / (info.trade_tick_value or 1),
         }.get(info.swap_mode, 1)
         is_percent = info.swap_mode in (api.SYMBOL_SWAP_MODE_INTEREST_CURRENT, api.SYMBOL_SWAP_MODE_INTEREST_OPEN)
-        swaps = {}
+        swaps: dict[str, float] = {}
         for side, swap in (("long", info.swap_long), ("short", info.swap_short)):
             swaps |= {
                 f"swap_{side}_points": 0 if is_percent else round(swap * points, 4),

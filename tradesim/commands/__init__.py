@@ -1,6 +1,7 @@
 """The command line. Commands import their work when called, so that ``--help`` answers at once."""
 
 import gc
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -32,7 +33,8 @@ class Commands(click.Group):
         try:
             return super().__call__(*args, **kwargs)
         finally:
-            gc.freeze()  # Spares the last search, which takes a quarter of a short command.
+            if "triton" not in sys.modules:  # It would list all that was not collected, as leaks.
+                gc.freeze()  # Spares the last search, which takes a quarter of a short command.
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)

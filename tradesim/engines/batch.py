@@ -73,7 +73,7 @@ def run_policy(lineup: Lineup, rules: ActionRules, decide: Decide) -> Run:
 
 def run_signals(lineup: Lineup, rules: ActionRules, signals: Floats) -> Run:
     """Test a rule's signals, shaped (bars, symbols, numbers), in one compiled call."""
-    portfolio = Portfolio(lineup, rules, max(np.count_nonzero(one == one) for one in signals[..., POSITION].T))
+    portfolio = Portfolio(lineup, rules, max(int(np.count_nonzero(one == one)) for one in signals[..., POSITION].T))
     portfolio.play(signals)
     portfolio.close_out()
     return portfolio.run()

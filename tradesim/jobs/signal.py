@@ -49,7 +49,7 @@ def signal(
     notes = market.notes(range(end - 1, end))
     return Signal(
         pilot.name,
-        pilot.model and pilot.model.id,
+        pilot.id if pilot.model else None,
         market.name,
         next_targets(portfolio, explain),
         notes,

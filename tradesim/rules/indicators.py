@@ -68,7 +68,8 @@ def rsi(bars: Any, period: int = 14) -> Any:
 @shared
 def atr(bars: Any, period: int = 14) -> Any:
     """Return the simple mean of the true range."""
-    return _like(bars, indicators.atr(*(_values(bars, name) for name in ("high", "low", "close")), _bars_in(period)))
+    high, low, close = (_values(bars, name) for name in ("high", "low", "close"))
+    return _like(bars, indicators.atr(high, low, close, _bars_in(period)))
 
 
 @shared

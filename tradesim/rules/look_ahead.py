@@ -18,6 +18,8 @@ from tradesim.rules.sharing import View
 from tradesim.rules.signals import Rule
 
 _CHECKED_SYMBOLS, _CHECKED_BARS, _FEWEST_CUTS, _FILE_CUTS = 3, 3_000_000, 24, 8
+_NO_SIGNAL = 2.718
+"""In place of NaN: a number that no rule gives."""
 
 
 def check_rule(rule: Rule, lineup: Lineup, parameters: Mapping[str, object]) -> None:
@@ -50,13 +52,13 @@ def _by_bar(wishes: Floats) -> Floats:
         return wishes[POSITION, :, 0]
     weights = np.random.default_rng(0).uniform(1, 2, wishes.shape[::2])
     weights[POSITION] *= 1_000  # Distances are counted in points, and must not drown the position.
-    mixed: Floats = np.einsum("nbs,ns->b", np.nan_to_num(wishes, nan=np.e), weights)
+    mixed: Floats = np.einsum("nbs,ns->b", np.nan_to_num(wishes, nan=_NO_SIGNAL), weights)
     return mixed
 
 
 def _check_files(rule: Rule, view: View, parameters: Mapping[str, object], files: list[BarFile], true: Floats) -> None:
     """Run the rule again with made-up later prices in the files of bars that it reads by itself."""
-    time, changes = view.market.bars.time, np.flatnonzero(np.diff(np.nan_to_num(true, nan=np.e))[:-1]) + 2
+    time, changes = view.market.bars.time, np.flatnonzero(np.diff(np.nan_to_num(true, nan=_NO_SIGNAL))[:-1]) + 2
     for count in np.random.default_rng(0).permutation(changes)[: _FILE_CUTS if files else 0].tolist():
         contents = {file.path: file.known_to(int(time[count]), 1.0) for file in files}
         with standing_in(contents), loaded_afresh(rule.function) as fresh:

@@ -132,7 +132,8 @@ def _points(given: Any, view: View, name: str) -> Floats:
         raise TradesimError(
             f"its {name} must be a distance from the entry, such as 2 * atr(bars): not a price, nor points."
         )
-    return np.where(distances > 0, np.maximum(np.rint(distances / point), 1), np.nan)
+    points: Floats = np.where(distances > 0, np.maximum(np.rint(distances / point), 1), np.nan)
+    return points
 
 
 def signals_of(wishes: list[Floats], lineup: Lineup, *, is_resumed: bool = False) -> Floats:

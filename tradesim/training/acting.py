@@ -81,6 +81,6 @@ class PortfolioPolicy:
             # A lone row would be multiplied by another routine, and round otherwise than in a backtest.
             padded = rows.view(-1).repeat(-(-_FEWEST_ROWS // rows.numel()))
             codes = self._actor.encode(self._inputs.market(padded))[: rows.numel()]
-            self._first, self._codes = step, codes.split(rows.shape[1])
+            self._first, self._codes = step, torch.split(codes, rows.shape[1])
         account = torch.from_numpy(self._inputs.scaler.accounts(accounts))
         return self._actor.act(self._codes[step - self._first], account, self._sample).numpy()

@@ -30,7 +30,8 @@ _SCALING_BARS = 500
 
 def _random_starts(lineup: Lineup, count: int, bars: int) -> Ints:
     starts = lineup.starts(bars)
-    return starts[torch.randint(len(starts), (count,)).numpy()]
+    drawn: Ints = starts[torch.randint(len(starts), (count,)).numpy()]
+    return drawn
 
 
 @torch.inference_mode()

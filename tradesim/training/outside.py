@@ -56,6 +56,6 @@ def stances(choices: ArrayLike) -> Singles:
     """Return the six numbers of each discrete action."""
     chosen = np.asarray(choices)
     if chosen.dtype.kind not in "iu" or chosen.min() < 0 or chosen.max() >= len(STANCES):
-        raise TradesimError(f"A discrete action is 0 for flat, 1 for long or 2 for short, not {choices}.")
+        raise TradesimError(f"A discrete action is 0 for flat, 1 for long or 2 for short, not {chosen.tolist()}.")
     actions: Singles = STANCES[chosen]
     return actions

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import torch
 
@@ -37,7 +37,7 @@ class Policy(Interface):
         return ungrouped(groups | {"forecaster": asdict(self.forecaster)} if self.forecaster else groups)
 
     @classmethod
-    def restored(cls, agent: Agent, settings: TrainingSettings, rules: Mapping[str, float], arrays: Arrays) -> Self:
+    def restored(cls, agent: Agent, settings: TrainingSettings, rules: Mapping[str, Any], arrays: Arrays) -> Self:
         """Return the policy whose ``arrays`` were stored."""
         with seeded(CPU):  # The throwaway first weights must not move the caller's random numbers.
             actor = agent.make_actor(settings, None)

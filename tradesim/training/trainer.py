@@ -189,7 +189,7 @@ class Trainer:
         bars = min(len(lineup.span) // accounts, max(map(len, lineup.stretches)))
         starts = lineup.rows.stop - bars * np.arange(1, accounts + 1)
         if lineup.market.is_basket:
-            starts = np.quantile(lineup.starts(bars), np.linspace(0, 1, accounts), method="lower")
+            starts = (possible := lineup.starts(bars))[np.arange(accounts) * len(possible) // accounts]
         with tuned_for(actor, exact=True):
             book = play(lineup, starts, bars, self.rules, SharedPolicy(actor, inputs, starts, bars, sample=False)).book
         close_out_all(book)

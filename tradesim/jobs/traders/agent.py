@@ -44,7 +44,9 @@ _RANGES = {"dead_zone": "0.05..0.4", "learning_rate": "5e-4..1e-2:log", "weight_
 
 
 class AgentTrader(Trader):
-    def __init__(self, agent: AgentName | None, context: Context, model: str | None, sample: bool, engine: str) -> None:
+    def __init__(
+        self, agent: AgentName | None, context: Context, model: str | None, sample: bool, engine: str | None
+    ) -> None:
         self._agent, self._model, self._sample, self._engine = agent, model, sample, engine or "backtrader"
         self._recipe, self._fixed, self._device = context.recipe, dict(context.settings), context.device
         self._files: dict[str, CodeFiles] = {}
@@ -69,7 +71,7 @@ class AgentTrader(Trader):
         updates, profits, _ = zip(*card.account_profits(), strict=True)
         linear = policy.linear()
         yardstick = linear and linear.test(market, test.span).run
-        more = {
+        more: dict[str, Any] = {
             "learning_profit": Series(updates, tuple(round(one, 2) for one in profits)) if len(updates) > 1 else None,
             "linear_equity": yardstick and series_of(yardstick.time, yardstick.equity),
         }

@@ -1,6 +1,7 @@
 """Working out what an agent learned, from its test."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -120,12 +121,13 @@ def _round_trip(parts: Sequence[Part], *, was_traded: bool, is_basket: bool) -> 
             position = position / np.abs(position[position != 0]).mean()
         points = units(market, span) / unit
         closing = abs(position[-1]) * (costs.selling if position[-1] > 0 else costs.buying)[-1] * points[-1]
-        totals += (
+        amounts: list[Any] = [
             np.abs(np.diff(position, prepend=0, append=0)).sum() / 2,
             np.nan if forecast is None else position * forecast @ points,
             position * moves(market, span) @ points,
             costs.of(np.r_[0, position[:-1]], position, slice(None)) @ points + closing,
-        )
+        ]
+        totals += amounts
     if not totals[0]:
         return None
     expected, gained, paid = (totals[1:] / totals[0]).tolist()

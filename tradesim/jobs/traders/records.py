@@ -18,6 +18,7 @@ from tradesim.evidence.by_symbol import symbol_results
 from tradesim.evidence.fills import unknown_range_trades
 from tradesim.market.market import Market
 from tradesim.reports.files import json_object
+from tradesim.reports.wording import IN_TRAINING
 
 
 def backtest_of(
@@ -81,7 +82,7 @@ def _spelled(value: object) -> object:
 
 def training_notes(market: Market, training: range, tested: range) -> list[str]:
     """Return the notes on the training bars that the tested ones do not repeat."""
-    return [f"In training: {note}" for note in market.notes(training) if not tested or note not in market.notes(tested)]
+    return [IN_TRAINING + note for note in market.notes(training) if not tested or note not in market.notes(tested)]
 
 
 def halt_notes(run: Run, rules: ActionRules, trader: str) -> list[str]:

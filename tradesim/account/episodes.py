@@ -1,5 +1,6 @@
 """The kernel's entry points for environments: a whole step, observation included, in one call."""
 
+import math
 from typing import NamedTuple
 
 from tradesim.account.layout import Book
@@ -52,13 +53,16 @@ def show(book: Book, scene: Scene) -> None:
 
 
 @compiled
-def step_episodes(book: Book, scene: Scene) -> bool:
-    """Play a bar for each account, with ``shares`` given from -1 to 1. Return False, and play none, on a NaN."""
+def step_episodes(book: Book, scene: Scene) -> tuple[float, float, bool, bool]:
+    """Play a bar for each account, with ``shares`` given from -1 to 1.
+
+    Return the first one's outcome. If any share is NaN, none is played and the reward is NaN too.
+    """
     shares = scene.shares
     for index in range(len(shares)):
         for column in range(shares.shape[1]):
             if shares[index, column] != shares[index, column]:
-                return False
+                return math.nan, 0.0, False, False
             shares[index, column] = shares[index, column] * 0.5 + 0.5
     for index in range(len(shares)):
         account, outcome = book.accounts[index], scene.outcomes[index]
@@ -69,4 +73,5 @@ def step_episodes(book: Book, scene: Scene) -> bool:
         outcome[IS_OVER] = is_over = account.ruined_after_bars > 0 or account.halted_time > 0
         outcome[IS_OUT_OF_BARS] = account.bar == account.end_bar and not is_over
     show(book, scene)
-    return True
+    first = scene.outcomes[0]
+    return first[REWARD], first[MONEY], first[IS_OVER] > 0, first[IS_OUT_OF_BARS] > 0

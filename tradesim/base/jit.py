@@ -25,7 +25,15 @@ def compiled[Function: Callable[..., Any]](function: Function, *, inline: bool =
         numba.config.CACHE_DIR = users_cache
     if cache := getattr(dispatcher, "_cache", None):
         cache.save_overload = partial(_if_there_is_room, cache.save_overload)
+        cache.load_overload = partial(_load, cache)
     return cast(Function, dispatcher)
+
+
+def _load(cache: Any, signature: object, context: object) -> object:
+    """Load from the cache without first setting up numba's compiler, which takes longer than a short backtest."""
+    with suppress(OSError):
+        return cache._load_overload(signature, context)
+    return None
 
 
 def _if_there_is_room(save: Callable[..., None], *arguments: object) -> None:

@@ -3,6 +3,7 @@
 They need the ``gym`` extra.
 """
 
+import math
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
@@ -31,7 +32,6 @@ from tradesim.training.scaling import INPUT_LIMIT, market_size
 from tradesim.training.settings import MAX_PASSES, SCALE_FREE, TrainingSettings
 from tradesim.workspace.fingerprints import comparable_costs
 
-_ACTION_SHAPE = (ACTION_SIZE,)
 _seen: WeakKeyDictionary[Interface, SeenBars] = WeakKeyDictionary()
 
 
@@ -108,7 +108,7 @@ class TradingVectorEnv(VectorEnv[Singles, Singles, Any]):
         self._ended = np.ones(num_envs, np.bool_)
 
     @cached_property
-    def _step(self) -> Callable[[], bool]:
+    def _step(self) -> Callable[[], tuple[float, float, bool, bool]]:
         return bind(step_episodes, self._book, self._scene)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -141,27 +141,24 @@ class TradingVectorEnv(VectorEnv[Singles, Singles, Any]):
         restarting = self._ended if self._ended.any() else None
         if restarting is not None:
             self._restart(restarting)  # Only to give them a bar to play, since all accounts step together.
-        outcomes = self.play(actions, self._scene.shares.shape)
+        scene = self._scene
+        _write_actions(scene.shares, actions)
+        if math.isnan(self._step()[0]):
+            check_actions(scene.shares)
+        self._work_out_rewards()
         if restarting is not None:
             self._restart(restarting)
-        earned, equity, terminated, truncated = outcomes.T
+        earned, equity, terminated, truncated = scene.outcomes.T
         self._ended = terminated + truncated > 0
-        return self._scene.observations.copy(), earned.copy(), terminated > 0, truncated > 0, {"equity": equity.copy()}
+        return scene.observations.copy(), earned.copy(), terminated > 0, truncated > 0, {"equity": equity.copy()}
 
-    def play(self, actions: Singles, shape: tuple[int, ...]) -> Floats:
-        """Play a bar with actions that must have ``shape``, and return the outcomes, which the next bar overwrites."""
-        scene = self._scene
-        if (given := actions.shape if type(actions) is np.ndarray else np.shape(actions)) != shape:
-            raise TradesimError(f"Actions must be shaped {shape}, not {given}.")
-        scene.shares[:] = actions
-        if not self._step():
-            check_actions(scene.shares)
-        if self._rewards:  # The user's own, or the expected ones.
+    def _work_out_rewards(self) -> None:
+        """Replace the plain rewards by the user's own, or by the expected ones."""
+        if self._rewards:
             accounts, each = self._book.accounts, np.arange(self.num_envs)
             before, after = (self._book.history[each, accounts["bar"] - accounts["first_bar"] - ago] for ago in (1, 0))
             rows = accounts["bar"] + accounts["offset"] - 1
-            scene.outcomes[:, REWARD] = self._rewards.of(rows, before, scene.shares, after).net
-        return scene.outcomes
+            self._scene.outcomes[:, REWARD] = self._rewards.of(rows, before, self._scene.shares, after).net
 
     def _restart(self, which: Flags) -> None:
         rows = self._starts[self.np_random.integers(len(self._starts), size=which.sum())]
@@ -192,10 +189,28 @@ class TradingEnv(gymnasium.Env[Singles, Singles]):
         if self._has_ended:  # As the vector does.
             observation, info = self.reset()
             return observation, 0.0, False, False, info
-        vector = self._vector
-        ((reward, equity, terminated, truncated),) = vector.play(action, _ACTION_SHAPE).tolist()
-        self._has_ended = terminated + truncated > 0
-        return vector._scene.observations.flatten(), reward, terminated > 0, truncated > 0, {"equity": equity}
+        shares, observation, step = self._parts
+        _write_actions(shares, action)
+        reward, equity, terminated, truncated = step()
+        if reward != reward or self._vector._rewards:
+            check_actions(shares)
+            self._vector._work_out_rewards()
+            reward = float(self._vector._scene.outcomes[0, REWARD])
+        self._has_ended = terminated or truncated
+        return observation.copy(), reward, terminated, truncated, {"equity": equity}
+
+    @cached_property
+    def _parts(self) -> tuple[Singles, Singles, Callable[[], tuple[float, float, bool, bool]]]:
+        return self._vector._scene.shares[0], self._vector._scene.observations[0], self._vector._step
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_parts"}
+
+
+def _write_actions(shares: Singles, actions: Singles) -> None:
+    if (shape := actions.shape if type(actions) is np.ndarray else np.shape(actions)) != shares.shape:
+        raise TradesimError(f"Actions must be shaped {shares.shape}, not {shape}.")
+    shares[...] = actions
 
 
 class DiscreteActions(gymnasium.ActionWrapper[Singles, np.int64, Singles]):

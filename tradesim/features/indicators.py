@@ -20,11 +20,19 @@ def smoothed(values: Floats, weight: float) -> Floats:
     return average
 
 
+@compiled
+def _fade(values: Floats, weight: float, means: Floats) -> None:
+    total = weights = 0.0
+    for index in range(len(values)):
+        total, weights = total + weight * (values[index] - total), weights + weight * (1 - weights)
+        means[index] = total / weights
+
+
 def fading_mean(values: Floats, bars: float) -> Floats:
     """Return the mean of each value and those before it, where a value weighs 1 - 1 / ``bars`` of the next one."""
-    total = smoothed(np.r_[0, values], 1 / bars)[1:]
-    mean: Floats = total / smoothed(np.r_[0, np.ones(len(values))], 1 / bars)[1:]
-    return mean
+    means = np.array(values, np.float64)
+    _fade(means, 1 / bars, means)
+    return means
 
 
 def _padded(values: Floats, length: int) -> Floats:

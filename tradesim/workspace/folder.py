@@ -3,11 +3,13 @@
 There is no index to fall out of step: each file describes itself, and its name gives its place in order.
 """
 
+import fnmatch
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -77,7 +79,7 @@ class Shelf[Card: Settings]:
         self.workspace, self.kind, self._card_type = workspace, kind, card_type
         self._folder = workspace.folder / kind
 
-    def entries(self, market: str | None = None, prefix: str = "") -> list[Entry]:
+    def entries(self, market: str | None = None, prefix: str | tuple[str, ...] = "") -> list[Entry]:
         """Return the stored files, oldest first: all, or those of a market, or those whose id has a prefix."""
         return [
             Entry(number, entry_id, place, self._folder / place / name)
@@ -105,12 +107,15 @@ class Shelf[Card: Settings]:
         """Store as the newest. An entry of the same id is replaced in one step, so there are never two."""
         with self.workspace.locked():
             # Every write holds this lock, so an unfinished file can only be that of a process that was killed.
-            for leftover in self._folder.glob(f"*/{PARTIAL_PATTERN}"):
-                _delete(leftover)
-            earlier = list(self._files())
-            number = max(earlier)[0] + 1 if earlier else 1
-            newest = self._folder / market / f"{number:06d}-{entry_id}{SUFFIX}"
-            path = next((newest.with_name(file[3]) for file in earlier if file[1:3] == (entry_id, market)), newest)
+            names = {place: _names_in(self._folder / place) for place in _names_in(self._folder)}
+            for place, listed in names.items():
+                for name in fnmatch.filter(listed, PARTIAL_PATTERN):
+                    _delete(self._folder / place / name)
+            numbers = re.findall(rf"^\d+(?=-.+{re.escape(SUFFIX)}$)", "\n".join(chain(*names.values())), re.MULTILINE)
+            newest = self._folder / market / f"{max(map(int, numbers), default=0) + 1:06d}-{entry_id}{SUFFIX}"
+            alike = (name for name in names.get(market, ()) if entry_id in name)
+            own = (name for name in alike if (match := _FILE_NAME.fullmatch(name)) and match[2] == entry_id)
+            path = newest.with_name(next(own, newest.name))
             container.write(path, self.kind, card, arrays)
             try:
                 path.replace(newest)

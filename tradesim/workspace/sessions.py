@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from tradesim.base.errors import TradesimError
 from tradesim.evidence.backtest import ModelUsed
@@ -23,7 +23,11 @@ _TABLES = """
 """
 
 
-class NextTarget(BaseModel):
+class _Record(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+
+class NextTarget(_Record):
     """What a trader wants of one symbol, after its latest closed bar."""
 
     symbol: str
@@ -39,7 +43,7 @@ class NextTarget(BaseModel):
     why: str = ""
 
 
-class Work(BaseModel):
+class Work(_Record):
     """A target that the broker has not yet been brought to."""
 
     target: NextTarget
@@ -49,14 +53,14 @@ class Work(BaseModel):
     not_before: float = 0
 
 
-class Sent(BaseModel):
+class Sent(_Record):
     """An order whose deal has not been seen. It is stored before it is sent."""
 
     clock: float
     asked_price: float
 
 
-class Link(BaseModel):
+class Link(_Record):
     """What a session knows of its account at a broker."""
 
     account: str
@@ -81,7 +85,7 @@ class Link(BaseModel):
     halted_time: int | None = None
 
 
-class SessionState(BaseModel):
+class SessionState(_Record):
     name: str
     broker: str
     data: list[str]

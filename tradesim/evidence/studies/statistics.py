@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Sequence
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr, ndtri, stdtrit
 
 from tradesim.account.run import Run
 from tradesim.base.arrays import Floats
 from tradesim.evidence.record import CONFIDENCE_PCT
 
+_NORMAL = NormalDist()
 RESAMPLES = 4_000
 FEWEST_SEEDS_FOR_AN_INTERVAL = 3
 
@@ -24,12 +25,14 @@ class InterquartileMean(NamedTuple):
 
 
 def interquartile_mean(values: Sequence[float]) -> InterquartileMean:
+    from scipy.special import stdtrit  # A backtest does without its start-up time.
+
     count, mean = len(values), float(_interquartile_mean(np.array(values, np.float64)))
     if count < FEWEST_SEEDS_FOR_AN_INTERVAL:
         return InterquartileMean(round(mean, 4), None, None)
     means = _interquartile_mean(np.random.default_rng(0).choice(np.array(values, np.float64), (RESAMPLES, count)))
     # Plain percentiles are far too narrow for a handful of seeds, so they are moved out as Student's t would have them.
-    tail = ndtr(-stdtrit(count - 1, 0.5 + CONFIDENCE_PCT / 200) * math.sqrt(count / (count - 1)))
+    tail = _NORMAL.cdf(-stdtrit(count - 1, 0.5 + CONFIDENCE_PCT / 200) * math.sqrt(count / (count - 1)))
     low, high = np.quantile(means, [tail, 1 - tail]).tolist()
     return InterquartileMean(round(mean, 4), round(low, 4), round(high, 4))
 
@@ -69,7 +72,10 @@ def expected_best(trials: int) -> float:
     """Return the expected largest of ``trials`` independent standard normal draws."""
     if trials < 2:
         return 0.0
-    return float((1 - np.euler_gamma) * ndtri(1 - 1 / trials) + np.euler_gamma * ndtri(1 - 1 / (trials * math.e)))
+    return float(
+        (1 - np.euler_gamma) * _NORMAL.inv_cdf(1 - 1 / trials)
+        + np.euler_gamma * _NORMAL.inv_cdf(1 - 1 / (trials * math.e))
+    )
 
 
 def probabilistic_sharpe(sharpe: float, benchmark: float, bars: int, skewness: float, kurtosis: float) -> float:
@@ -78,7 +84,7 @@ def probabilistic_sharpe(sharpe: float, benchmark: float, bars: int, skewness: f
     Both are per bar; a normal kurtosis is 3.
     """
     variance = (1 - skewness * sharpe + (kurtosis - 1) / 4 * sharpe**2) / (bars - 1)
-    return float(ndtr((sharpe - benchmark) / math.sqrt(max(variance, 1e-300))))
+    return float(_NORMAL.cdf((sharpe - benchmark) / math.sqrt(max(variance, 1e-300))))
 
 
 class Deflated(NamedTuple):
@@ -95,7 +101,7 @@ def deflated_sharpe(changes: Floats, scores: Sequence[float], trials: int) -> De
     itself, and is never below what sampling alone gives, since a search that homes in makes its trials alike. A few
     lucky wins look like a favourable skew, so the shape of the returns may lower the figure but never raise it.
     """
-    scatter = float(np.median(np.abs(np.subtract(scores, np.median(scores)))) / ndtri(0.75))
+    scatter = float(np.median(np.abs(np.subtract(scores, np.median(scores)))) / _NORMAL.inv_cdf(0.75))
     deviation = max(scatter, 1 / math.sqrt(len(changes) - 1))
     benchmark, sharpe = deviation * expected_best(trials), sharpe_per_bar(changes)
     if not changes.std() > 1e-9:

@@ -13,6 +13,8 @@ _RANDOM_TRIALS = 8
 _DRAWS = 300
 """If this many random draws find nothing new, the space counts as used up."""
 _DIGITS = 4
+_KEPT_BEST, _KEPT_LATEST = 16, 48
+"""The trials that guide the search. With all of them, its time would grow with their square."""
 
 
 class Search:
@@ -35,6 +37,7 @@ class Search:
         """Propose ``count`` sets of values, or fewer once every combination has been tried."""
         batch: list[Values] = []
         with self._quietly():
+            self._forget()
             while len(batch) < count:
                 trial = self._study.ask(self._distributions)
                 if not self._is_new(trial.params):
@@ -61,6 +64,13 @@ class Search:
             if done.early_score is not None:
                 trial.report(done.early_score, 0)
             self._study.tell(trial, state=self._optuna.trial.TrialState.PRUNED)
+
+    def _forget(self) -> None:
+        trials = self._study.get_trials(deepcopy=False)
+        if len(trials) > _KEPT_BEST + _KEPT_LATEST:
+            scored = [one for one in trials[:-_KEPT_LATEST] if one.state == self._optuna.trial.TrialState.COMPLETE]
+            self._study = self._optuna.create_study(direction="maximize", sampler=self._study.sampler)
+            self._study.add_trials([*sorted(scored, key=lambda one: one.value)[-_KEPT_BEST:], *trials[-_KEPT_LATEST:]])
 
     def _is_new(self, drawn: dict[str, Any]) -> bool:
         return repr(self._values(drawn)) not in self._asked

@@ -86,7 +86,7 @@ def stored_outcomes(jobs: Sequence[Job], workspace: Workspace, market: Market) -
     """Return stored results by job name. Taking the lock also shows early that the workspace can be written."""
     shelf, outcomes = job_shelf(workspace), {}
     with workspace.locked():
-        stored = {entry.id: entry for entry in shelf.entries(market.name)}
+        stored = {entry.id: entry for entry in shelf.entries(market.name, tuple(job.id for job in jobs))}
         for job in jobs:
             if job.id in stored:
                 with suppress(DamagedFileError):  # It runs again.

@@ -7,7 +7,6 @@ baskets/coins.
 """
 
 import os
-import runpy
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
@@ -26,6 +25,7 @@ from tradesim.agents import find_agent
 from tradesim.engines.cerebro import run_strategy
 from tradesim.evidence.assess import assess
 from tradesim.market.basket import build_basket
+from tradesim.strategies import find_strategy
 from tradesim.training.devices import CPU
 from tradesim.training.trainer import train_policy
 
@@ -78,7 +78,7 @@ def calibration():
 def momentum():
     folder = Path(os.environ["TRADESIM_TEST_DATA"], "baskets")
     market = tradesim.load_market(folder / "futures", symbols=folder / "futures.toml", deposit=10_000_000)
-    strategy = runpy.run_path(str(ROOT / "examples" / "momentum_basket.py"))["Momentum"]
+    strategy = find_strategy(str(ROOT / "examples" / "momentum_basket.py"))
     for year, published in ((1985, 0.73), (2000, 0.89)):
         first = market.bars.index_at(int(pd.Timestamp(year, 1, 1).timestamp()))
         run = run_strategy(market, range(first, len(market.bars)), strategy, {})

@@ -202,7 +202,7 @@ def show_main_job():
         print(f"{name:38}{figure:7.2f} {unit:22}{verdict(figure <= most, f'at most {most:,g}')}", flush=True)
 
     first = command("backtest", "--agent", "smac", "--json")
-    check("first backtest --agent smac", first.seconds, 60, "s")
+    check("first backtest --agent smac", first.seconds, 45, "s")
     check("  its peak memory", first.megabytes, 1_500, "MB")
     profit = json.loads(first.output)["metrics"]["total_net_profit"]
     print(f"{'  its profit on unseen bars':38}{profit:7.0f} {'USD':22}{verdict(profit > 0, 'a profit')}")

@@ -1,4 +1,4 @@
-"""Everything on the GPU, in one call of a few minutes: its tests, updates, collecting and a whole reproduce seed.
+"""Everything on the GPU, in a few minutes: its tests, updates, a basket, collecting and a whole reproduce seed.
 
     python benchmarks/gpu.py [EURUSD_H1_FILE]
 
@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 
 import torch
+from baskets import faint_basket
 from measuring import best_seconds, verdict, write_export
 from updates import learning
 
@@ -69,6 +70,19 @@ def show_seeds(market, device, folder, settings):
         print(f"reproduce {agent}, one seed: {seconds:.0f} s", verdict(seconds < MOST_SEED_SECONDS, "a minute"))
 
 
+def show_basket(device, folder, settings):
+    market = faint_basket("slow trend", 1)[1]
+    threads, seconds = torch.get_num_threads(), {}
+    torch.set_num_threads(2)
+    for place in (device, "cpu"):
+        began = time.perf_counter()
+        tradesim.train(market, "smac", settings=settings, device=place, workspace=Path(folder, f"on-{len(seconds)}"))
+        seconds[place] = time.perf_counter() - began
+    torch.set_num_threads(threads)
+    ratio = seconds["cpu"] / seconds[device]
+    print(f"SMAC on eight symbols: {seconds[device]:.1f} s, {ratio:.1f}x two cores", verdict(ratio >= 10, "10x"))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("file", nargs="?")
@@ -86,6 +100,7 @@ def main():
         market = tradesim.load_market(options.file or write_export(Path(folder, "EURUSD.csv"), HOURS_SINCE_2005, 60))
         tiny = {"rounds": 1, "round_updates": 2, "first_passes": 2}
         show_seeds(market, device.type, folder, tiny if options.rehearse else {})
+        show_basket(device.type, folder, tiny if options.rehearse else {})
         show_collecting(market, [*dict.fromkeys([device.type, "cpu"])], folder)
     sys.exit(tests.returncode)
 

@@ -9,15 +9,18 @@ The last line is the cost of the look-ahead check: the same test by a class that
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 import backtrader as bt
 import pandas as pd
 
-from support.strategies import MovingAverageCross
 from tradesim.engines.cerebro import run_strategy
 from tradesim.market.market import Market, build_market
 from tradesim.market.synthetic import plant, synthetic_symbol
 from tradesim.market.terms import Terms
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from support.strategies import MovingAverageCross
 
 DEPOSIT = 10_000_000
 """Enough that neither broker refuses an order."""
@@ -25,6 +28,7 @@ DEPOSIT = 10_000_000
 
 class Checked(MovingAverageCross):
     def start(self) -> None:
+        super().start()
         self.closes = self.data.close.array
 
 

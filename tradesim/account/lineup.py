@@ -74,7 +74,7 @@ class Lineup:
     def coming_rows(self) -> Ints:
         """Return the row of each symbol's next bar, before each bar of the span and after the last."""
         done: Ints = np.vstack([np.zeros(len(self.parts), np.int64), self.turns]).cumsum(axis=0)
-        return done + np.array([one.start for one in self.stretches])
+        return np.asarray(done + np.array([one.start for one in self.stretches]), np.int64)
 
     def new_accounts(self, rules: ActionRules) -> Records:
         """Return an account for each symbol, for all its bars."""

@@ -1,12 +1,12 @@
 """What a symbol has in common with the rest of its basket, as known at each bar's close."""
 
-from itertools import pairwise
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from tradesim.base.arrays import Flags, Floats, Ints, Singles
+from tradesim.base.jit import compiled
 from tradesim.data.bars import Bars
 from tradesim.features.indicators import fading_mean
 from tradesim.features.volatility import memory_bars, volatility
@@ -63,28 +63,45 @@ def _scaled_moves(bars: Bars) -> Floats:
 
 def _companies(members: tuple[Bars, ...]) -> dict[Bars, Company]:
     members = tuple(filter(len, members))
-    time = np.unique(np.concatenate([bars.time for bars in members]))
+    time = np.sort(np.concatenate([bars.time for bars in members]), stable=True)  # A merge, since each is in order.
+    time = time[np.r_[True, time[1:] > time[:-1]]]
     rows = [np.searchsorted(time, bars.time) for bars in members]
     moves, has_bar = np.zeros((len(members), len(time)), np.float32), np.zeros((len(members), len(time)), np.bool_)
     for place, bars in enumerate(members):
         moves[place, rows[place]], has_bar[place, rows[place]] = _scaled_moves(bars), True
     common = moves.sum(axis=0, dtype=np.float64) / has_bar.sum(axis=0)
     seconds = members[0].timeframe_seconds
-    share, count = _risk_shares(moves, has_bar, time // (seconds * memory_bars(seconds)))
+    share, count = np.zeros((2, len(time)))
+    memory = np.zeros((len(moves), len(moves))), np.zeros(len(moves), np.bool_)
+    _share_risk(moves, has_bar, time // (seconds * memory_bars(seconds)), memory, share, count)
     return {bars: Company(common[own], share[own], count[own]) for bars, own in zip(members, rows, strict=True)}
 
 
-def _risk_shares(moves: Singles, has_bar: Flags, period: Ints) -> tuple[Floats, Floats]:
-    """Return each bar's share and count of symbols, with the correlations of the periods before its own."""
-    products, share, count = np.zeros((len(moves), len(moves))), np.zeros(len(period)), np.zeros(len(period))
-    were_listed = np.zeros(len(moves), np.bool_)
-    for first, end in pairwise([0, *np.flatnonzero(np.diff(period)) + 1, len(period)]):
-        deviation = np.sqrt(products.diagonal() + _ALIKE_BARS)
-        likeness = np.abs(products + _ALIKE_BARS) / np.outer(deviation, deviation)
-        listed = np.logical_or.accumulate(has_bar[:, first:end], axis=1) | were_listed[:, None]
-        # A symbol that has only just begun counts as moving with all the others.
-        old, count[first:end] = were_listed.sum(), listed.sum(axis=0)
-        share[first:end] = (likeness[were_listed][:, were_listed].sum() + count[first:end] ** 2 - old**2) ** -0.5
-        own, were_listed = moves[:, first:end].astype(np.float64), has_bar[:, first:end].any(axis=1)
-        products = _KEPT_SHARE * products + own @ own.T
-    return share, count
+@compiled
+def _share_risk(
+    moves: Singles, has_bar: Flags, period: Ints, memory: tuple[Floats, Flags], share: Floats, count: Floats
+) -> None:
+    """Fill in each bar's share and count of symbols, with the correlations of the periods before its own."""
+    (products, were_listed), symbols, end = memory, len(moves), 0
+    while end < len(period):
+        first, old, likeness = end, 0, 0.0
+        while end < len(period) and period[end] == period[first]:
+            end += 1
+        for one in range(symbols):
+            old += were_listed[one]
+            for other in range(symbols):
+                if were_listed[one] and were_listed[other]:
+                    variances = (products[one, one] + _ALIKE_BARS) * (products[other, other] + _ALIKE_BARS)
+                    likeness += abs(products[one, other] + _ALIKE_BARS) / variances**0.5
+        for one in range(symbols):
+            is_listed, were_listed[one] = were_listed[one], False
+            for bar in range(first, end):
+                were_listed[one] |= has_bar[one, bar]
+                count[bar] += is_listed or were_listed[one]
+            for other in range(one + 1):
+                total = _KEPT_SHARE * products[one, other]
+                for bar in range(first, end):
+                    total += np.float64(moves[one, bar]) * moves[other, bar]
+                products[one, other] = products[other, one] = total
+        for bar in range(first, end):  # A symbol that has only just begun counts as moving with all the others.
+            share[bar] = (likeness + count[bar] ** 2 - old**2) ** -0.5

@@ -35,6 +35,15 @@ def fading_mean(values: Floats, bars: float) -> Floats:
     return means
 
 
+def running_maximum(values: Floats, period: int, before: float = np.nan) -> Floats:
+    """Return the largest of each ``period`` values. Those before the first count as ``before``."""
+    covered = 1
+    while covered < period:  # Each pass doubles the window.
+        step = min(covered, period - covered, len(values))
+        values, covered = np.maximum(values, np.r_[np.full(step, before), values[: len(values) - step]]), 2 * covered
+    return values
+
+
 def _padded(values: Floats, length: int) -> Floats:
     return np.concatenate([np.full(length - len(values), np.nan), values])
 

@@ -3,14 +3,11 @@
 Each looks back over a fixed number of bars, or over all that there are if those are fewer.
 """
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tradesim.base.arrays import Floats
-from tradesim.features.indicators import rsi
+from tradesim.features.indicators import rsi, running_maximum
 
 HISTORY_BARS = 480
 """The longest look back: four weeks of hourly bars."""
@@ -69,17 +66,13 @@ def scale_free_columns(opens: Floats, high: Floats, low: Floats, close: Floats, 
 
 def channel(high: Floats, low: Floats, close: Floats, bars: int) -> Floats:
     """Return the close's place between the lowest low and the highest high of ``bars`` bars, from -1 to 1."""
-    return contrast(close - _rolled(np.min, low, bars, np.inf), _rolled(np.max, high, bars, -np.inf) - close)
-
-
-def _rolled(reduce: Callable[..., Any], values: Floats, bars: int, neutral: float) -> Floats:
-    """Reduce each window on its own: a running total would make a value depend on where the reading began."""
-    reduced: Floats = reduce(sliding_window_view(np.r_[np.full(bars - 1, neutral), values], bars), axis=1)
-    return reduced
+    return contrast(close + running_maximum(-low, bars, -np.inf), running_maximum(high, bars, -np.inf) - close)
 
 
 def _mean(values: Floats, bars: int) -> Floats:
-    mean: Floats = _rolled(np.sum, values, bars, 0) / np.arange(1, len(values) + 1).clip(max=bars)
+    """Sum each window on its own: a running total would make a value depend on where the reading began."""
+    totals = sliding_window_view(np.r_[np.zeros(bars - 1), values], bars).sum(axis=1)
+    mean: Floats = totals / np.arange(1, len(values) + 1).clip(max=bars)
     return mean
 
 

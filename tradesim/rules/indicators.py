@@ -75,21 +75,13 @@ def atr(bars: Any, period: int = 14) -> Any:
 @shared
 def highest(bars: Any, period: int) -> Any:
     """Return the highest high of the ``period`` bars that end with this one."""
-    return _like(bars, _running_maximum(_values(bars, "high"), _bars_in(period)))
+    return _like(bars, indicators.running_maximum(_values(bars, "high"), _bars_in(period)))
 
 
 @shared
 def lowest(bars: Any, period: int) -> Any:
     """Return the lowest low of the ``period`` bars that end with this one."""
-    return _like(bars, -_running_maximum(-_values(bars, "low"), _bars_in(period)))
-
-
-def _running_maximum(values: Floats, period: int) -> Floats:
-    covered = 1
-    while covered < period:  # Each pass doubles the window.
-        step = min(covered, period - covered, len(values))
-        values, covered = np.maximum(values, np.r_[np.full(step, np.nan), values[: len(values) - step]]), 2 * covered
-    return values
+    return _like(bars, -indicators.running_maximum(-_values(bars, "low"), _bars_in(period)))
 
 
 def crossings(line: Any, other: Any) -> Any:

@@ -126,7 +126,7 @@ def _points(given: Any, view: View, name: str) -> Floats:
     """Return distances in points: 0 for none, and NaN where unknown."""
     point = np.array([member.symbol.point for member in view.market.members])
     if given is None:
-        return 0 * point
+        return np.zeros(len(point))
     distances = _table(given, view, name)[: 1 if np.ndim(given) == 0 else None]
     if (distances < 0).any() or (distances[-1] > view.last_closes / 2).all():
         raise TradesimError(

@@ -32,7 +32,7 @@ def interquartile_mean(values: Sequence[float]) -> InterquartileMean:
         return InterquartileMean(round(mean, 4), None, None)
     means = _interquartile_mean(np.random.default_rng(0).choice(np.array(values, np.float64), (RESAMPLES, count)))
     # Plain percentiles are far too narrow for a handful of seeds, so they are moved out as Student's t would have them.
-    tail = _NORMAL.cdf(-stdtrit(count - 1, 0.5 + CONFIDENCE_PCT / 200) * math.sqrt(count / (count - 1)))
+    tail = _NORMAL.cdf(-float(stdtrit(count - 1, 0.5 + CONFIDENCE_PCT / 200)) * math.sqrt(count / (count - 1)))
     low, high = np.quantile(means, [tail, 1 - tail]).tolist()
     return InterquartileMean(round(mean, 4), round(low, 4), round(high, 4))
 

@@ -70,7 +70,9 @@ class Search:
         if len(trials) > _KEPT_BEST + _KEPT_LATEST:
             scored = [one for one in trials[:-_KEPT_LATEST] if one.state == self._optuna.trial.TrialState.COMPLETE]
             self._study = self._optuna.create_study(direction="maximize", sampler=self._study.sampler)
-            self._study.add_trials([*sorted(scored, key=lambda one: one.value)[-_KEPT_BEST:], *trials[-_KEPT_LATEST:]])
+            self._study.add_trials(
+                [*sorted(scored, key=lambda one: one.value or 0)[-_KEPT_BEST:], *trials[-_KEPT_LATEST:]]
+            )
 
     def _is_new(self, drawn: dict[str, Any]) -> bool:
         return repr(self._values(drawn)) not in self._asked

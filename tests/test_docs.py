@@ -2,13 +2,17 @@
 
 import re
 import runpy
+import shlex
 from pathlib import Path
 
 import click
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 
+from fixtures.small import bars_file, run
 from tradesim.commands import COMMANDS, main
+from tradesim.market.synthetic import plant
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -50,3 +54,20 @@ def test_the_gymnasium_example_runs():
     names = {}
     exec(example, names)
     assert names["observation"].shape == (192,)
+
+
+def test_the_guides_commands_run(tmp_path, monkeypatch):
+    bars = plant("momentum", 53_000).bars
+    hours = pd.date_range("2015-01-01", "2024-01-01", freq="h")
+    columns = {name: getattr(bars, name) for name in ("open", "high", "low", "close", "volume")}
+    bars_file(tmp_path, pd.DataFrame(columns, hours[hours.dayofweek < 5][: len(bars)].rename("time")).round(5))
+    monkeypatch.chdir(tmp_path)
+    shown = ""
+    for line in re.findall(r"^tradesim (.+)$", text_of(ROOT / "docs/guide.md"), re.MULTILINE):
+        done = run(*shlex.split(line))
+        assert done.exit_code == 0, (line, done.output)
+        shown += done.output
+    assert sorted(page.parent.name for page in tmp_path.glob("*/report.html")) == ["paper", "test", "walk"]
+    assert "Evidence of an edge" in shown
+    assert "[EXPECTED] Its" in shown
+    assert "[STOPPED]" in shown

@@ -52,7 +52,9 @@ class Signal(Report):
         return {"format_version": FORMAT_VERSION, **vars(self), "targets": _targets_json(self.targets)}
 
     def document(self) -> Document:
-        sections = [targets_section(self.targets), Section("", sentences={"Notes": self.notes})]
+        sections = [targets_section(self.targets)]
+        if self.notes:
+            sections.append(Section("", sentences={"Notes": self.notes}))
         return Document(
             f"{self.model or self.trader} on {self.market}",
             labels=[SYNTHETIC] if self.synthetic else [],
@@ -102,7 +104,9 @@ class SessionStatus(Report):
             percent(100 * profit / state.deposit, signed=True),
             profit,
         )
-        sections = [targets_section(state.targets), Section("", sentences={"Latest": state.events[-_SHOWN_EVENTS:]})]
+        sections = [targets_section(state.targets)]
+        if state.events:
+            sections.append(Section("", sentences={"Latest": state.events[-_SHOWN_EVENTS:]}))
         trader = state.model.id if state.model else state.trader
         return Document(
             f"Session {state.name}: {trader} on {self.market}, {state.broker}", (), labels, [tile], sections

@@ -155,7 +155,7 @@ def tuning_document(study: Tuning) -> Document:
     if grid := study.grid:
         overfitting = "how often the best of half the bars is below the median on the other half"
         tiles[2:] = [
-            Tile("Against the grid", p_text(grid.p_value), "that luck makes any cell look as good (Hansen's SPA test)"),
+            Tile("Against the grid", p_text(grid.p_value), "that luck makes any cell look as good, by Hansen's test"),
             Tile(
                 "Overfitting", wording.UNDEFINED if grid.overfitting is None else f"{grid.overfitting:.0%}", overfitting
             ),

@@ -124,6 +124,7 @@ def test_dqn_trains_on_discrete_actions_and_is_tested(is_vector):
 
 def test_the_stable_baselines_vector_restarts_within_the_step_that_ends():
     envs = TradingVecEnv(planted_market(), 2, discrete=True, settings={"pass_bars": 10})
+    envs.seed(0)
     envs.reset()
     observations, _, ended, infos = [envs.step(np.array([1, 2])) for _ in range(10)][-1]
     assert ended.all()

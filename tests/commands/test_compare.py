@@ -16,7 +16,7 @@ def test_results_stand_side_by_side_and_each_counts_the_others():
     assert [(one["id"], one["other_trials"]) for one in compared["results"]] == [(ids[0], 1), (ids[1], 1)]
     profits = [one["metrics"]["total_net_profit"] for one in compared["results"]]
     lines = [line.split() for line in run("compare", *ids).stdout.splitlines()]
-    assert lines[lines.index(ids) + 2] == ["Net", "profit", *(f"{profit:+,.2f}" for profit in profits)]
+    assert lines[lines.index(["Result", *ids]) + 2] == ["Net", "profit", *(f"{profit:+,.2f}" for profit in profits)]
     assert tradesim.compare(*ids).table.total_net_profit.to_dict() == dict(zip(ids, profits, strict=True))
 
 
@@ -51,7 +51,8 @@ def test_an_in_sample_result_is_not_comparable():
 def test_many_results_fit_80_columns_with_none_cut():
     ids = [stored_id(settings={"fast": fast}) for fast in range(2, 8)]
     lines = run("compare", *ids).stdout.splitlines()
-    assert [line.split() for line in lines if line.startswith(" ") and "test-" in line] == [ids[:4], ids[4:]]
+    assert [line.split()[1:] for line in lines if line.startswith("Result")] == [ids[:3], ids[3:]]
+    assert ["ma-cross", "fast=2", "ma-cross", "fast=3", "ma-cross", "fast=4"] in [line.split() for line in lines]
     assert max(map(len, lines)) <= 80
 
 

@@ -126,7 +126,8 @@ def test_ten_years_draw_few_points_and_keep_a_fall_of_one_bar(opened, trades_of,
     assert "156 bars a candle · 31,200 trades: zoom in" in page.locator(".candles .controls").inner_text()
     assert page.locator("body *").count() < 5_000
 
-    page.evaluate("Plotly.relayout(document.querySelector('.curves'), {'xaxis.range': ['2025-01-01', '2025-01-02']})")
+    zoom = "plot => Plotly.relayout(plot, {'xaxis.range': ['2025-01-01', '2025-01-02']})"
+    page.locator(".curves .js-plotly-plot").first.evaluate(zoom)
     assert named(page, "Equity")["x"] == [str(time) for time in pd.date_range("2025-01-01", periods=26, freq="h")]
 
 
@@ -171,7 +172,7 @@ def test_users_names_stay_text(opened, trades_of, run_of, backtest_of, tmp_path)
         "plot => Plotly.Fx.hover(plot, [{curveNumber: 0, pointNumber: 1}])"
     )
     page.wait_for_selector(".hoverlayer text")
-    assert '</script><script>document.body.id="ran"' in page.locator(".hoverlayer").text_content()
+    assert "<b>{{7*7}}&amp;" in page.locator(".hoverlayer").text_content()
     assert page.locator("#ran, a").count() == 0
 
 

@@ -1,18 +1,20 @@
 """Compiling with numba, cached on disk."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
 import numba
+import numpy as np
 
 _ROOT = Path(__file__).parents[1]
 # numba notices a change to a function's own file only, and would go on running stale copies of what it calls.
 _ACCOUNT_SOURCE = b"".join(path.read_bytes() for path in [Path(__file__), *sorted((_ROOT / "account").glob("*.py"))])
 _CACHE = Path(numba.config.CACHE_DIR or _ROOT / "__pycache__") / hashlib.sha256(_ACCOUNT_SOURCE).hexdigest()[:8]
+_entries: dict[Hashable, Callable[..., Any]] = {}
 
 
 def compiled[Function: Callable[..., Any]](function: Function, *, inline: bool = False) -> Function:
@@ -52,5 +54,15 @@ def bind(function: Callable[..., Any], *fixed: object, then: tuple[object, ...] 
 
     It skips numba's look at every argument's type, which costs more than a whole bar of the account.
     """
-    signature = tuple(numba.typeof(value) for value in (*fixed, *then))
-    return partial(cast(Any, function).compile(signature), *fixed)
+    if (key := (function, _kind_of((*fixed, *then)))) not in _entries:
+        _entries[key] = cast(Any, function).compile(tuple(map(numba.typeof, (*fixed, *then))))
+    return partial(_entries[key], *fixed)
+
+
+def _kind_of(value: Any) -> Hashable:
+    """Return what decides a value's type to numba, which takes a millisecond to work that out for a book."""
+    if isinstance(value, tuple):
+        return type(value), *map(_kind_of, value)
+    if isinstance(value, np.ndarray | np.void):
+        return type(value), value.dtype, value.ndim, value.flags.c_contiguous, value.flags.fnc, value.flags.writeable
+    return type(value)

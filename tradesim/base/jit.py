@@ -1,7 +1,7 @@
 """Compiling with numba, cached on disk."""
 
 import hashlib
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -14,7 +14,7 @@ _ROOT = Path(__file__).parents[1]
 # numba notices a change to a function's own file only, and would go on running stale copies of what it calls.
 _ACCOUNT_SOURCE = b"".join(path.read_bytes() for path in [Path(__file__), *sorted((_ROOT / "account").glob("*.py"))])
 _CACHE = Path(numba.config.CACHE_DIR or _ROOT / "__pycache__") / hashlib.sha256(_ACCOUNT_SOURCE).hexdigest()[:8]
-_entries: dict[Hashable, Callable[..., Any]] = {}
+_entries: dict[object, Callable[..., Any]] = {}
 
 
 def compiled[Function: Callable[..., Any]](function: Function, *, inline: bool = False) -> Function:
@@ -59,7 +59,7 @@ def bind(function: Callable[..., Any], *fixed: object, then: tuple[object, ...] 
     return partial(_entries[key], *fixed)
 
 
-def _kind_of(value: Any) -> Hashable:
+def _kind_of(value: Any) -> object:
     """Return what decides a value's type to numba, which takes a millisecond to work that out for a book."""
     if isinstance(value, tuple):
         return type(value), *map(_kind_of, value)

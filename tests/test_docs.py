@@ -60,7 +60,7 @@ def test_the_guides_commands_run(tmp_path, monkeypatch):
     bars = plant("momentum", 53_000).bars
     hours = pd.date_range("2015-01-01", "2024-01-01", freq="h")
     columns = {name: getattr(bars, name) for name in ("open", "high", "low", "close", "volume")}
-    bars_file(tmp_path, pd.DataFrame(columns, hours[hours.dayofweek < 5][: len(bars)].rename("time")).round(5))
+    bars_file(tmp_path, pd.DataFrame(columns, hours[hours.day_of_week < 5][: len(bars)].rename("time")).round(5))
     monkeypatch.chdir(tmp_path)
     shown = ""
     for line in re.findall(r"^tradesim (.+)$", text_of(ROOT / "docs/guide.md"), re.MULTILINE):

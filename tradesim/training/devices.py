@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import cache
 
 import numpy as np
 import torch
+from threadpoolctl import ThreadpoolController
 
 from tradesim.base.errors import TradesimError
 from tradesim.base.progress import SILENT, Progress
@@ -80,6 +82,16 @@ def products(*, bfloat16: bool) -> Iterator[None]:
 def in_bfloat16() -> bool:
     """Tell whether ``products`` has allowed it here."""
     return bool(_CPU_PRODUCTS.fp32_precision == "bf16")
+
+
+_thread_pools = cache(ThreadpoolController)
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Keep numpy's products on one thread, or their sums would depend on how many cores a worker has."""
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        yield
 
 
 @contextmanager

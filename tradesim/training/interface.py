@@ -6,7 +6,6 @@ from itertools import starmap
 from typing import NamedTuple, Self
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from tradesim.account.actions import ACTION_SIZE, BUY_LOTS, SELL_LOTS, ActionRules
 from tradesim.account.lineup import Lineup
@@ -17,6 +16,7 @@ from tradesim.base.progress import Progress, report_bars
 from tradesim.engines.batch import Decide, Engine
 from tradesim.features.windows import Features
 from tradesim.market.market import Market
+from tradesim.training.devices import one_blas_thread
 from tradesim.training.forecast.forecaster import HORIZON_BARS, Forecaster, Lesson, fit_forecaster, outlook
 from tradesim.training.forecast.prospects import exact_costs, expected_costs, moves, usual_spread_bars
 from tradesim.training.scaling import Scaler, fit_scaler
@@ -82,7 +82,8 @@ class Interface:
         decisions, newest = range(span.start, span.stop + 1), slice(features.window_bars - 1, None)
         forecasts = np.zeros((len(decisions), len(HORIZON_BARS)), np.float32)
         if self.forecaster:
-            forecasts = self.forecaster.over(features, decisions)
+            with one_blas_thread():
+                forecasts = self.forecaster.over(features, decisions)
         costs = np.stack(expected_costs(market, span), axis=1, dtype=np.float32)
         others = (rows[newest].copy() for rows in (features.times, features.moves, features.ranges))
         return outlook(np.hstack([forecasts, costs]), self.full_edge), *others, forecasts
@@ -140,7 +141,7 @@ def fit_interface(market: Market, span: range, settings: TrainingSettings) -> In
     clock = market.bars.timeframe_seconds if settings.time_inputs == "pairs" else None
     lessons = [_lesson(interface, *part) for part in settings.lineup(market, span).parts]
     names = settings.names_of_features(pooled=market.is_basket)
-    with threadpool_limits(1, "blas"):  # Or its sums would depend on how many cores a worker has.
+    with one_blas_thread():
         forecaster = fit_forecaster(lessons, names, len(settings.extra_features), clock)
     return replace(interface, forecaster=forecaster)
 

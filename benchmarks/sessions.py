@@ -3,6 +3,7 @@
 python benchmarks/sessions.py [decisions] [memory] [faults]
 """
 
+import gc
 import sys
 import tempfile
 import time
@@ -59,8 +60,10 @@ def memory(folder):
     held = []
     for end in range(1_100, 101_001, 100):
         handle(session, pilot, market, end)
-        held.append(tracemalloc.get_traced_memory()[0] / 1e6)
-    early, late = held[100], held[-1]
+        if end in (11_000, 101_000):
+            gc.collect()  # As a running session does after each bar.
+            held.append(tracemalloc.get_traced_memory()[0] / 1e6)
+    early, late = held
     print(f"Held after 10,000 bars {early:.2f} MB, after 100,000 {late:.2f} MB  {verdict(late < early + 1, 'flat')}")
 
 

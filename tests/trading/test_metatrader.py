@@ -140,7 +140,7 @@ def test_a_position_that_was_stopped_while_the_process_was_dead_is_not_opened_ag
     assert [deal.reason for deal in terminal.deals] == [3, 4]
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [0, 1, 2, 104, 117])
 def test_faults_neither_repeat_nor_lose_an_order(tmp_path, monkeypatch, seed):
     (calm, _), (troubled, struck) = (survive(tmp_path / str(count), monkeypatch, seed, 25, count) for count in (0, 2))
     assert struck > 30

@@ -42,7 +42,7 @@ class MetaTraderBroker(Broker):
 
     # What the broker holds
 
-    def _reconcile(self) -> None:
+    def reconcile(self) -> None:
         """Read the session's positions, and take in its new deals."""
         ask, link = self._terminal.ask, self._link
         self._account = ask("account_info")
@@ -133,7 +133,6 @@ class MetaTraderBroker(Broker):
     # Deciding
 
     def handle(self, market: Market, span: range, pilot: Pilot) -> None:
-        self._reconcile()
         state, link, lineup = self.state, self._link, pilot.lineup(market, span)
         now = pilot.lineup(market, range(span.stop, span.stop))
         portfolio = CarriedPortfolio(now, pilot.rules, {}, max(map(len, self._positions.values())))
@@ -171,7 +170,7 @@ class MetaTraderBroker(Broker):
     # Dealing
 
     def work(self) -> None:
-        self._reconcile()
+        self.reconcile()
         state, link = self.state, self._link
         link.peak_equity = max(link.peak_equity, state.equity, state.deposit)
         if not link.halted_time and state.equity <= link.peak_equity * (1 - link.max_drawdown / 100):
@@ -231,11 +230,11 @@ class MetaTraderBroker(Broker):
                 work.not_before = time.time() + RETRY_SECONDS
                 if outcome != "DONE":
                     self.tell(f"{symbol} waits: the broker answered {_spelled(outcome)}.")
-            self._reconcile()
+            self.reconcile()
             for _ in range(_DEAL_WAITS if outcome.startswith("DONE") else 0):
                 if symbol in link.sent:  # A deal reaches the history a moment after its answer.
                     time.sleep(0.05)
-                    self._reconcile()
+                    self.reconcile()
         return None
 
     def _is_barred(self) -> bool:

@@ -100,6 +100,9 @@ class Broker(ABC):
             self.state.events.append(f"{format_time(self.state.last_time)[:16]}  {text}")
             self.progress.say(text)
 
+    def reconcile(self) -> None:  # noqa: B027
+        """Take in what has happened at the broker, before ``handle``."""
+
     def guard(self, time: int, equity: float, fault: str | None = None) -> bool:
         """Tell whether new risk is barred in the bar that opens at ``time``, and say so when that changes."""
         state = self.state

@@ -1,5 +1,6 @@
 """Starting, resuming and stopping a session."""
 
+import gc
 import json
 import os
 import time
@@ -91,9 +92,12 @@ def trade(
 
 def _poll(session: Session, pilot: Pilot, end: str | None) -> bool:
     """Take one step, and wait. A fault may pass, so it is only told."""
+    handled = session.state.last_time
     try:
         if session.step(pilot, end):
             return True
+        if session.state.last_time != handled:
+            gc.collect()  # The last bar's market may hang in a cycle, and the command line seldom looks for those.
     except TradesimError as error:
         session.reload()
         session.broker.tell(f"Waiting: {error}")

@@ -131,6 +131,7 @@ class Session:
         stop = len(market.bars) if end is None else market.bars.index_at(parse_moment(end, "--to"))
         span = ready_bars(market, state, stop)
         if span or is_first or not state.targets:
+            broker.reconcile()  # It stores the state, in which no bar may count as handled before its orders are.
             if span:
                 market.check(span)
                 state.last_time = int(market.bars.time[span.stop - 1])

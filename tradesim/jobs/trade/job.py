@@ -196,6 +196,12 @@ def context_of(session: Session, given: Mapping[str, Any], device: str) -> Conte
     return Context.of(session.market, cast(Options, own | where))
 
 
+def for_stored_model(context: Context) -> Context:
+    """Return the context less what a stored model has for itself: only its limits and named features still count."""
+    kept = {key: value for key, value in context.settings.items() if key in (*LIMITS, "extra_features")}
+    return replace(context, settings=kept, recipe=None)
+
+
 def resumed_pilot(session: Session, context: Context, trader: dict[str, Any], swap_model: str | None) -> Pilot:
     """Return the trader that the session is pinned to, or the model that is to take over."""
     state, market = session.state, context.market
@@ -204,11 +210,7 @@ def resumed_pilot(session: Session, context: Context, trader: dict[str, Any], sw
             raise TradesimError(
                 f"The session is pinned to {state.trader_id}. To change that, pass --swap-model {trader['model']}."
             )
-        kept = {key: value for key, value in context.settings.items() if key in (*LIMITS, "extra_features")}
-        trader, context = (
-            trader | {"model": swap_model or state.trader_id},
-            replace(context, settings=kept, recipe=None),
-        )
+        trader, context = trader | {"model": swap_model or state.trader_id}, for_stored_model(context)
     elif swap_model:
         raise TradesimError("--swap-model is for a session that runs a stored model.")
     elif not (trader["strategy"] or trader["policy"]):

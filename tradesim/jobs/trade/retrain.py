@@ -1,6 +1,5 @@
 """Training a session's model on with the newer bars, and comparing the two on bars that neither saw."""
 
-from dataclasses import replace
 from typing import Any, Unpack
 
 from tradesim.agents import AgentName, find_agent
@@ -13,7 +12,7 @@ from tradesim.jobs.backtest import backtest
 from tradesim.jobs.context import Data, Options
 from tradesim.jobs.models import stored_model
 from tradesim.jobs.stored import compare
-from tradesim.jobs.trade.job import context_of, open_session
+from tradesim.jobs.trade.job import context_of, for_stored_model, open_session
 from tradesim.reports.comparison import Comparison
 from tradesim.training.devices import find_device
 from tradesim.training.limits import check_training
@@ -43,10 +42,9 @@ def retrain(
     if not ((state := store.load()) and state.model):
         raise TradesimError(f"There is no session {name} that runs a model in {store.workspace.folder}.")
     device = given.pop("device", "auto")
-    context = context_of(open_session(store, data, None, given, progress), given, device)
-    kept = {key: value for key, value in context.settings.items() if key in (*LIMITS, "extra_features")}
-    features = {key: value for key, value in kept.items() if key not in LIMITS}
-    market, old = context.market, stored_model(replace(context, recipe=None), agent, state.trader_id, features)
+    context = for_stored_model(context_of(open_session(store, data, None, given, progress), given, device))
+    features = {key: value for key, value in context.settings.items() if key not in LIMITS}
+    market, old = context.market, stored_model(context, agent, state.trader_id, features)
     if old is None:
         raise ValueError("A model that is named by its id is either found or refused.")
     settings, kind = old.policy.settings, find_agent(agent or old.card.agent)
@@ -67,7 +65,7 @@ def retrain(
     ).run(train_on=False)
     test: Options = {
         "start": format_time(market.bars.time[span.stop]),
-        "settings": kept,
+        "settings": context.settings,
         "workspace": store.workspace.folder,
     }
     results = [backtest(market, agent=agent, model=one.id, engine="batch", **test) for one in (old, new)]
